@@ -1,0 +1,94 @@
+//! What a turn came to. All text is UTF-8 that may hold lone surrogates (WTF-8).
+
+/// A tool call that the model wrote as text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Call {
+    /// The name as the request declared it.
+    pub name: String,
+    /// The text of one valid JSON object.
+    pub arguments: Vec<u8>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Answer,
+    Rescued,
+    Dead,
+}
+
+impl Outcome {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Answer => "answer",
+            Self::Rescued => "rescued",
+            Self::Dead => "dead",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DeadReason {
+    Truncated,
+    UnknownTool,
+    Malformed,
+    TooLarge,
+}
+
+impl DeadReason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Truncated => "truncated",
+            Self::UnknownTool => "unknown_tool",
+            Self::Malformed => "malformed",
+            Self::TooLarge => "too_large",
+        }
+    }
+}
+
+/// Why a piece of text was taken out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RemovedKind {
+    Call,
+    FabricatedResult,
+    FabricatedTurn,
+    EndToken,
+    OrphanCloser,
+    Framing,
+}
+
+impl RemovedKind {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Call => "call",
+            Self::FabricatedResult => "fabricated_result",
+            Self::FabricatedTurn => "fabricated_turn",
+            Self::EndToken => "end_token",
+            Self::OrphanCloser => "orphan_closer",
+            Self::Framing => "framing",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Turn {
+    pub text: Vec<u8>,
+    pub reasoning: Vec<u8>,
+    /// Empty unless the turn is rescued.
+    pub calls: Vec<Call>,
+    /// The complete, declared calls of a dead turn.
+    pub salvaged: Vec<Call>,
+    pub dead_reason: Option<DeadReason>,
+    /// The dialect of the first call markup.
+    pub dialect: Option<&'static str>,
+    pub removed: Vec<(RemovedKind, Vec<u8>)>,
+}
+
+impl Turn {
+    pub fn outcome(&self) -> Outcome {
+        match (self.dead_reason, self.calls.is_empty()) {
+            (Some(_), _) => Outcome::Dead,
+            (None, false) => Outcome::Rescued,
+            (None, true) => Outcome::Answer,
+        }
+    }
+}
