@@ -1,0 +1,178 @@
+"""Keeping cache breakpoints ahead of the volatile text.
+
+A cache entry that ends in text which no later request repeats is paid for and never read.
+"""
+
+import re
+from collections.abc import Iterator
+from copy import copy
+from typing import Any
+
+from llm_hygiene.injection.apis import ANTHROPIC, Api, Json, Path, continues_stored_history, format_path
+from llm_hygiene.injection.placement import end_of_input, written_by_model
+
+ANTHROPIC_MARKER = "cache_control"
+OPENAI_MARKER = "prompt_cache_breakpoint"
+MAX_BREAKPOINTS = 4
+#: How many blocks Anthropic searches for an earlier entry, counting the breakpoint's own.
+LOOKBACK_BLOCKS = 20
+#: Earlier models cache any prefix, and refuse a marker.
+FIRST_GPT_WITH_BREAKPOINTS = (5, 6)
+GPT_VERSION = re.compile(r"\bgpt-(\d)(?:\.(\d+))?\b")
+
+
+def place_breakpoints(request: Json, api: Api, volatile_in: int | None, *, replayed: bool) -> None:
+    """Adjust the breakpoints of `request`, copying whatever it shares with the caller before a change.
+
+    `volatile_in` is the message whose last block is volatile; `replayed` says later requests repeat it.
+    """
+    if api is ANTHROPIC or request.get(ANTHROPIC_MARKER):  # Gateways take Anthropic's form in any API.
+        breakpoints = _Breakpoints(request, api, ANTHROPIC_MARKER)
+        if len(breakpoints.paths) > MAX_BREAKPOINTS:
+            surplus = format_path((*breakpoints.paths[MAX_BREAKPOINTS], ANTHROPIC_MARKER))
+            raise ValueError(f"{surplus} is one breakpoint too many: a request may have {MAX_BREAKPOINTS}")
+        if volatile_in is not None:
+            _move_ahead(breakpoints, volatile_in, request.pop(ANTHROPIC_MARKER, None))
+        _bridge_wide_turn(breakpoints)
+    elif volatile_in is not None and not replayed and not continues_stored_history(request):
+        _mark_for_openai(_Breakpoints(request, api, OPENAI_MARKER), volatile_in)
+
+
+class _Breakpoints:
+    """The blocks of one request that carry the marker `key`, in render order."""
+
+    def __init__(self, request: Json, api: Api, key: str) -> None:
+        self.request = request
+        self.api = api
+        self.key = key
+        self.paths: list[Path] = []
+        for section in ("tools", "system"):
+            self._collect(request.get(section), (section,))
+        for index, message in enumerate(self.messages):
+            field = "content" if "content" in message else "output"
+            blocks = message.get(field)
+            if type(blocks) is list:
+                # Most messages have no marker, and this look costs less than a call.
+                for block in blocks:
+                    if type(block) is dict and (key in block or type(block.get("content")) is list):
+                        self._collect(blocks, (api.messages_key, index, field))
+                        break
+
+    def _collect(self, blocks: object, path: Path) -> None:
+        if isinstance(blocks, list | tuple):
+            for index, block in enumerate(blocks):
+                if isinstance(block, dict):
+                    if type(block.get("content")) is list:
+                        self._collect(block["content"], (*path, index, "content"))
+                    if block.get(self.key):
+                        self.paths.append((*path, index))
+
+    @property
+    def messages(self) -> list[Json]:
+        messages: list[Json] = self.request[self.api.messages_key]
+        return messages
+
+    def from_message(self, first: int) -> list[Path]:
+        return [path for path in self.paths if path[0] == self.api.messages_key and int(path[1]) >= first]
+
+    def markable_before(self, end: int) -> Iterator[Path]:
+        """The blocks ahead of message `end` that accept a marker, last first."""
+        for index in reversed(range(end)):
+            message = self.messages[index]
+            is_claude = self.api is ANTHROPIC and message["role"] == "assistant"
+            if field := "content" if is_claude else self.api.carrier_field(message):
+                yield from self._markable_in(message.get(field), (self.api.messages_key, index, field))
+        if self.api is ANTHROPIC and isinstance(self.request.get("system"), str | list):
+            yield from self._markable_in(self.request["system"], ("system",))
+
+    def _markable_in(self, content: Any, path: Path) -> Iterator[Path]:
+        for index, block in reversed(list(enumerate(self.api.blocks(content)))):
+            if isinstance(block, dict) and block.get("type") in self.api.markable and block.get("text") != "":
+                yield (*path, index)
+
+    def marker_at(self, path: Path) -> Json:
+        marker: Json = self._own_block(path)[self.key]
+        return marker
+
+    def add(self, path: Path | None, marker: Json) -> None:
+        if path and path not in self.paths:
+            self._own_block(path)[self.key] = copy(marker)
+            self.paths.append(path)
+
+    def remove(self, path: Path) -> None:
+        del self._own_block(path)[self.key]
+        self.paths.remove(path)
+
+    def _own_block(self, path: Path) -> Json:
+        """The block at `path`, after copying it and every container on the way to it."""
+        node: Any = self.request
+        for step in path:
+            child = node[step]
+            if isinstance(child, str):
+                child = self.api.blocks(child)
+            node[step] = dict(child) if isinstance(child, dict) else list(child)
+            node = node[step]
+        block: Json = node
+        return block
+
+
+def _move_ahead(breakpoints: _Breakpoints, volatile_in: int, automatic: Json | None) -> None:
+    """Replace the automatic breakpoint, and any behind the volatile block, with one on the block before."""
+    markable = breakpoints.markable_before(volatile_in + 1)
+    next(markable)  # The volatile block itself.
+    target = next(markable, None)
+    displaced = breakpoints.from_message(volatile_in + 1)
+    marker = breakpoints.marker_at(displaced[0]) if displaced else automatic
+    if not marker:
+        return
+    is_full = breakpoints.key == ANTHROPIC_MARKER and len(breakpoints.paths) == MAX_BREAKPOINTS
+    if is_full and not displaced and target not in breakpoints.paths:
+        displaced = breakpoints.paths[-1:]
+    for path in displaced:
+        breakpoints.remove(path)
+    breakpoints.add(target, marker)
+
+
+def _bridge_wide_turn(breakpoints: _Breakpoints) -> None:
+    """Mark where the previous request ended, if the lookback may not reach it and a slot is free."""
+    automatic = breakpoints.request.get(ANTHROPIC_MARKER)
+    start = _start_of_last_turn(breakpoints.messages)
+    if not start or len(breakpoints.paths) + bool(automatic) >= MAX_BREAKPOINTS:
+        return
+    in_turn = breakpoints.from_message(start)
+    if breakpoints.from_message(start - 1) != in_turn:  # The client has marked it.
+        return
+    # The previous breakpoint stood somewhere in its last message, ahead of what was injected there.
+    span = breakpoints.messages[start - 1 :]
+    if sum(len(breakpoints.api.blocks(message.get("content"))) for message in span) > LOOKBACK_BLOCKS:
+        # Taking the next marker's lifetime keeps the longer ones first, as the API demands.
+        marker = breakpoints.marker_at(in_turn[0]) if in_turn else automatic
+        if marker:
+            breakpoints.add(next(breakpoints.markable_before(start), None), marker)
+
+
+def _mark_for_openai(breakpoints: _Breakpoints, volatile_in: int) -> None:
+    """Give the stable prefix an entry of its own: the implicit breakpoint includes the volatile text."""
+    options = breakpoints.request.get("prompt_cache_options")
+    is_implicit = not isinstance(options, dict) or options.get("mode") != "explicit"
+    has_breakpoints = options or breakpoints.paths or _gpt_takes_breakpoints(breakpoints.request.get("model"))
+    marker = {"mode": "explicit"} if is_implicit and has_breakpoints else None
+    _move_ahead(breakpoints, volatile_in, marker)
+    # An entry is looked up where a marker stands now. The implicit breakpoint takes one of the writes.
+    if marker and len(breakpoints.paths) + 1 < MAX_BREAKPOINTS:
+        start = _start_of_last_turn(breakpoints.messages[: volatile_in + 1])
+        breakpoints.add(next(breakpoints.markable_before(start), None), marker)
+
+
+def _gpt_takes_breakpoints(model: object) -> bool:
+    version = GPT_VERSION.search(str(model))
+    return version is not None and (int(version[1]), int(version[2] or 0)) >= FIRST_GPT_WITH_BREAKPOINTS
+
+
+def _start_of_last_turn(messages: list[Json]) -> int:
+    """Where the model's last answered reply begins, which is where the previous request ended; else 0."""
+    start = end_of_input(messages)
+    for is_model in (False, True):  # Back over the new input, then the reply.
+        while start and written_by_model(messages[start - 1]) == is_model:
+            start -= 1
+    return start
