@@ -1,0 +1,101 @@
+"""`inject` beside `json.dumps` of the same request: 1,000 messages, about 1 MB."""
+
+import json
+
+import pytest
+from llm_hygiene.injection import inject
+
+MESSAGES = 1000
+STABLE = "Answer in the user's language."
+APIS = ["openai-chat", "openai-responses", "anthropic"]
+
+
+def text(number):
+    return f"Message {number}. " + "The quick brown fox jumps over the lazy dog. " * 21
+
+
+def tool_round(api, number):
+    call_id, arguments = f"call_{number}", {"path": f"src/{number}.py"}
+    output = text(number) * 2
+    if api == "anthropic":
+        return [
+            {
+                "role": "assistant",
+                "content": [{"type": "tool_use", "id": call_id, "name": "read", "input": arguments}],
+            },
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call_id, "content": output}]},
+        ]
+    function = {"name": "read", "arguments": json.dumps(arguments)}
+    if api == "openai-chat":
+        return [
+            {"role": "assistant", "tool_calls": [{"id": call_id, "type": "function", "function": function}]},
+            {"role": "tool", "tool_call_id": call_id, "content": output},
+        ]
+    return [
+        {"type": "function_call", "call_id": call_id, **function},
+        {"type": "function_call_output", "call_id": call_id, "output": output},
+    ]
+
+
+def history(api, shape):
+    messages = [{"role": "user", "content": text(0)}]
+    for number in range(1, MESSAGES, 2):
+        if shape == "tool-loop":
+            messages += tool_round(api, number)
+        else:
+            messages += [
+                {"role": "assistant", "content": text(number)},
+                {"role": "user", "content": text(number + 1)},
+            ]
+    if shape == "blocks":
+        kinds = {"user": "input_text", "assistant": "output_text"} if api == "openai-responses" else {}
+        for message in messages:
+            message["content"] = [{"type": kinds.get(message["role"], "text"), "text": message["content"]}]
+    return messages
+
+
+def request_for(api, messages):
+    if api == "anthropic":
+        return {"model": "claude-opus-5", "cache_control": {"type": "ephemeral"}, "messages": messages}
+    return {"model": "gpt-5.6", "input" if api == "openai-responses" else "messages": messages}
+
+
+@pytest.fixture(
+    params=[(api, shape) for api in APIS for shape in ("strings", "blocks", "tool-loop")], ids="-".join
+)
+def conversation(request, benchmark):
+    api, shape = request.param
+    benchmark.group = f"inject: {api}, {shape}"
+    return api, history(api, shape)
+
+
+def test_json_dumps(benchmark, conversation):
+    assert len(benchmark(json.dumps, request_for(*conversation))) > 950_000
+
+
+def test_inject(benchmark, conversation):
+    api, messages = conversation
+    result = benchmark(inject, request_for(api, messages), api=api, stable=STABLE, volatile="Jobs: none")
+    assert json.dumps(result).count("Jobs: none") == 1
+
+
+def test_inject_with_ledger(benchmark, conversation):
+    """The ledger has a new volatile text from each of the 500 earlier requests, and comes from storage."""
+    api, messages = conversation
+    ledger = {}
+    for end in range(1, len(messages), 2):
+        inject(
+            request_for(api, messages[:end]), api=api, stable=STABLE, volatile=f"Jobs: {end}", ledger=ledger
+        )
+    stored, request = json.dumps(ledger), request_for(api, messages)
+
+    def arguments():
+        return (request,), {
+            "api": api,
+            "stable": STABLE,
+            "volatile": "Jobs: none",
+            "ledger": json.loads(stored),
+        }
+
+    result = benchmark.pedantic(inject, setup=arguments, rounds=200)
+    assert json.dumps(result).count("Jobs: ") == MESSAGES // 2 + 1
