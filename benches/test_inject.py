@@ -1,13 +1,20 @@
-"""`inject` beside `json.dumps` of the same request: 1,000 messages, about 1 MB."""
+"""Injection into a request of 1,000 messages, about 1 MB."""
 
 import json
 
 import pytest
+
 from llm_hygiene.injection import inject
+from measure import Side
+from traffic import APIS
 
 MESSAGES = 1000
 STABLE = "Answer in the user's language."
-APIS = ["openai-chat", "openai-responses", "anthropic"]
+
+pytestmark = [
+    pytest.mark.parametrize("shape", ["strings", "blocks", "tool-loop"]),
+    pytest.mark.parametrize("api", APIS),
+]
 
 
 def text(number):
@@ -60,42 +67,27 @@ def request_for(api, messages):
     return {"model": "gpt-5.6", "input" if api == "openai-responses" else "messages": messages}
 
 
-@pytest.fixture(
-    params=[(api, shape) for api in APIS for shape in ("strings", "blocks", "tool-loop")], ids="-".join
-)
-def conversation(request, benchmark):
-    api, shape = request.param
-    benchmark.group = f"inject: {api}, {shape}"
-    return api, history(api, shape)
+def race_inject(race, work, api, request, *, make_ledger, notes):
+    def run(ledger):
+        return inject(request, api=api, stable=STABLE, volatile="Jobs: none", ledger=ledger)
+
+    assert json.dumps(run(make_ledger())).count("Jobs: ") == notes
+    dumps = Side("`json.dumps` of it", json.dumps, lambda: request)
+    race(work, Side("llm_hygiene", run, make_ledger), dumps, target=1, per="request")
 
 
-def test_json_dumps(benchmark, conversation):
-    assert len(benchmark(json.dumps, request_for(*conversation))) > 950_000
+def test_inject(race, api, shape):
+    request = request_for(api, history(api, shape))
+    race_inject(race, f"`inject`: {api}, {shape}", api, request, make_ledger=lambda: None, notes=1)
 
 
-def test_inject(benchmark, conversation):
-    api, messages = conversation
-    result = benchmark(inject, request_for(api, messages), api=api, stable=STABLE, volatile="Jobs: none")
-    assert json.dumps(result).count("Jobs: none") == 1
-
-
-def test_inject_with_ledger(benchmark, conversation):
+def test_inject_with_ledger(race, api, shape):
     """The ledger has a new volatile text from each of the 500 earlier requests, and comes from storage."""
-    api, messages = conversation
-    ledger = {}
+    messages, ledger = history(api, shape), {}
     for end in range(1, len(messages), 2):
         inject(
             request_for(api, messages[:end]), api=api, stable=STABLE, volatile=f"Jobs: {end}", ledger=ledger
         )
     stored, request = json.dumps(ledger), request_for(api, messages)
-
-    def arguments():
-        return (request,), {
-            "api": api,
-            "stable": STABLE,
-            "volatile": "Jobs: none",
-            "ledger": json.loads(stored),
-        }
-
-    result = benchmark.pedantic(inject, setup=arguments, rounds=200)
-    assert json.dumps(result).count("Jobs: ") == MESSAGES // 2 + 1
+    work = f"`inject` with a ledger: {api}, {shape}"
+    race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=MESSAGES // 2 + 1)
