@@ -9,10 +9,10 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from llm_hygiene._cli import cache_diff
+from llm_hygiene._cli import cache_diff, clean
 from llm_hygiene._cli.files import InputError
 
-SUBCOMMANDS: tuple[ModuleType, ...] = (cache_diff,)
+SUBCOMMANDS: tuple[ModuleType, ...] = (clean, cache_diff)
 EXIT_BAD_INPUT = 2  # As argparse exits on bad usage.
 
 

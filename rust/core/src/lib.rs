@@ -1,5 +1,35 @@
 //! Sanitizes model output and rescues tool calls written as text, whole or streamed.
+//!
+//! Text is bytes: UTF-8 that may hold lone surrogates, which pass through untouched.
+//!
+//! ```
+//! use llm_hygiene_core::{Hygiene, Options, Tools};
+//!
+//! let hygiene = Hygiene::new(Tools::from_json(br#"["ping"]"#)?, Options::default());
+//! let turn = hygiene.clean(b"One moment.\n<function=ping>{}</function>");
+//! assert_eq!(turn.text, b"One moment.");
+//! assert_eq!(turn.calls[0].name, "ping");
+//! # Ok::<(), llm_hygiene_core::ToolsError>(())
+//! ```
 
+mod call;
+mod codec;
+mod engine;
+mod grammar;
+mod hygiene;
+mod markdown;
+mod predicates;
+mod prefilter;
+mod scan;
+mod schema;
+mod stream;
+mod tools;
 mod turn;
 
+pub use codec::push_json_string;
+pub use grammar::dialects;
+pub use hygiene::{Hygiene, Options, Reasoning};
+pub use predicates::{contains_dialect_marker, could_become_dialect_marker, starts_with_dialect_marker};
+pub use stream::{Shown, Stream};
+pub use tools::{Tool, Tools, ToolsError};
 pub use turn::{Call, DeadReason, Outcome, RemovedKind, Turn};

@@ -35,6 +35,8 @@ pub enum DeadReason {
 }
 
 impl DeadReason {
+    pub const ALL: [Self; 4] = [Self::Truncated, Self::UnknownTool, Self::Malformed, Self::TooLarge];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Truncated => "truncated",
@@ -57,6 +59,15 @@ pub enum RemovedKind {
 }
 
 impl RemovedKind {
+    pub const ALL: [Self; 6] = [
+        Self::Call,
+        Self::FabricatedResult,
+        Self::FabricatedTurn,
+        Self::EndToken,
+        Self::OrphanCloser,
+        Self::Framing,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Call => "call",

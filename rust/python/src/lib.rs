@@ -1,4 +1,48 @@
 //! The Python binding: it converts arguments and results, nothing more.
 
-#[pyo3::pymodule]
-mod _native {}
+mod functions;
+mod hygiene;
+mod stream;
+mod text;
+mod tools;
+mod turn;
+
+use pyo3::prelude::*;
+
+/// The floor under any method's cost, for the benchmarks.
+#[pyclass(name = "_Baseline", module = "llm_hygiene._native", frozen)]
+struct Baseline;
+
+#[pymethods]
+impl Baseline {
+    #[new]
+    fn new() -> Self {
+        Self
+    }
+
+    #[allow(clippy::unused_self)]
+    fn noop(&self) {}
+}
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{
+        Baseline,
+        functions::{
+            contains_dialect_marker, could_become_dialect_marker, dialects, rescue_inline_tool_calls,
+            sanitize_assistant_text, sanitize_stream, starts_with_dialect_marker, streaming_safe_sanitize,
+        },
+        hygiene::Hygiene,
+        stream::Stream,
+        turn::{RescueResult, RescuedToolCall, Turn},
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        module.add("ANY_TOOL", super::tools::AnyTool)
+    }
+}

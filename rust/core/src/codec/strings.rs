@@ -1,0 +1,268 @@
+//! Strings: reading them in each notation, and writing them as JSON.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use wide::u8x16;
+
+use super::Step;
+use super::literal::Notation;
+use crate::scan::Stops;
+
+/// A copy of a source text with some ranges replaced, made only if there are any.
+#[derive(Debug)]
+pub struct Rewrite {
+    output: Vec<u8>,
+    copied: usize,
+}
+
+impl Rewrite {
+    pub fn new(start: usize) -> Self {
+        Self { output: Vec::new(), copied: start }
+    }
+
+    /// Drops `range`; what the caller pushes takes its place. Ranges must come in order.
+    pub fn replace(&mut self, text: &[u8], range: Range<usize>) -> &mut Vec<u8> {
+        self.output.extend_from_slice(&text[self.copied..range.start]);
+        self.copied = range.end;
+        &mut self.output
+    }
+
+    pub fn finish<'t>(&mut self, text: &'t [u8], end: usize) -> Cow<'t, [u8]> {
+        if self.output.is_empty() {
+            return Cow::Borrowed(&text[self.copied..end]);
+        }
+        Cow::Owned(std::mem::take(self.replace(text, end..end)))
+    }
+}
+
+pub enum Quoted {
+    Yes(StringReader),
+    Undecided,
+    No,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct StringReader {
+    delimiter: &'static [u8],
+    escapes: Escapes,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Escapes {
+    Json,
+    Python,
+    /// Python's raw strings: a backslash is data, but the quote behind one does not end the string.
+    Raw,
+    None,
+}
+
+impl StringReader {
+    /// Moves `at` past the opening quote, if there is one.
+    #[inline]
+    pub fn open(
+        notation: Notation,
+        text: &[u8],
+        at: &mut usize,
+        last: bool,
+        rewrite: &mut Rewrite,
+    ) -> Quoted {
+        let rest = &text[*at..];
+        let (prefix, delimiter, escapes): (_, &'static [u8], _) = match (notation, rest) {
+            (Notation::Pairs { quote }, _) if rest.starts_with(quote.as_bytes()) => {
+                (0, quote.as_bytes(), Escapes::None)
+            }
+            (Notation::Pairs { quote }, _) if quote.as_bytes().starts_with(rest) => return Quoted::Undecided,
+            (Notation::Keywords, _) => {
+                let prefix = usize::from(rest[0] == b'r');
+                let delimiter: &[u8] = match &rest[prefix..] {
+                    [b'"', b'"', b'"', ..] => b"\"\"\"",
+                    [b'\'', b'\'', b'\'', ..] => b"'''",
+                    [] | b"\"" | b"\"\"" | b"'" | b"''" if !last => return Quoted::Undecided,
+                    [b'"', ..] => b"\"",
+                    [b'\'', ..] => b"'",
+                    _ => return Quoted::No,
+                };
+                (prefix, delimiter, if prefix == 0 { Escapes::Python } else { Escapes::Raw })
+            }
+            (_, [b'"', ..]) => (0, b"\"", Escapes::Json),
+            (Notation::Json, [b'\'', ..]) => (0, b"'", Escapes::Python),
+            _ => return Quoted::No,
+        };
+        let end = *at + prefix + delimiter.len();
+        if prefix > 0 || delimiter != b"\"" {
+            rewrite.replace(text, *at..end).push(b'"');
+        }
+        *at = end;
+        Quoted::Yes(Self { delimiter, escapes })
+    }
+
+    /// The only bytes that can end the string, given the text that is not read yet.
+    pub fn stops(self, unread: &[u8]) -> Stops {
+        match (self.escapes, unread) {
+            (Escapes::None, []) => Stops::MARKER,
+            (Escapes::None, _) => Stops::EVERY_BYTE,
+            _ => Stops::QUOTE,
+        }
+    }
+
+    /// Reads up to and including the closing quote.
+    #[inline]
+    pub fn read(self, text: &[u8], at: &mut usize, rewrite: &mut Rewrite) -> Step {
+        let mut specials = Specials::new(text, self.delimiter[0]);
+        while let Some(found) = specials.next_from(*at) {
+            *at = found;
+            let rest = &text[found..];
+            match rest {
+                [b'\\', b'"' | b'\\' | b'n' | b't' | b'r', ..] if self.escapes == Escapes::Json => *at += 2,
+                [b'"', ..] if self.delimiter == b"\"" => {
+                    *at += 1;
+                    return Step::Done(*at);
+                }
+                [b'\\', ..] if self.escapes != Escapes::None => match self.escape(text, found, rewrite) {
+                    Step::Done(end) => *at = end,
+                    step => return step,
+                },
+                _ if rest.starts_with(self.delimiter) => {
+                    *at += self.delimiter.len();
+                    rewrite.replace(text, found..*at).push(b'"');
+                    return Step::Done(*at);
+                }
+                _ if self.delimiter.starts_with(rest) => return Step::More,
+                _ => {
+                    *at += 1;
+                    push_escaped(rewrite.replace(text, found..*at), rest[0]);
+                }
+            }
+        }
+        *at = text.len();
+        Step::More
+    }
+
+    fn escape(self, text: &[u8], at: usize, rewrite: &mut Rewrite) -> Step {
+        let Some(&letter) = text.get(at + 1) else { return Step::More };
+        let (digits, radix) = match (self.escapes, letter) {
+            (Escapes::Json | Escapes::Python, b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't')
+            | (Escapes::Json, b'/') => {
+                return Step::Done(at + 2);
+            }
+            (Escapes::Json | Escapes::Python, b'u') => (at + 2..at + 6, 16),
+            (Escapes::Python, b'x') => (at + 2..at + 4, 16),
+            (Escapes::Python, b'U') => (at + 2..at + 10, 16),
+            (Escapes::Python, b'0'..=b'7') => {
+                let count =
+                    text[at + 1..].iter().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
+                if at + 1 + count == text.len() {
+                    return Step::More;
+                }
+                (at + 1..at + 1 + count, 8)
+            }
+            (escapes, _) => {
+                let (length, data): (_, &[u8]) = match (escapes, letter) {
+                    (Escapes::Raw, b'"' | b'\'' | b'\\') => (2, &text[at..at + 2]),
+                    (_, b'\'') => (2, b"'"),
+                    // In `C:\new\Users`, is `\n` a line break? An unknown escape leaves JSON two readings.
+                    (Escapes::Json, _) | (Escapes::Python, b'N') => return Step::Bad(at),
+                    (Escapes::Python, b'\n') => (2, b""),
+                    (Escapes::Python, b'a') => (2, b"\x07"),
+                    (Escapes::Python, b'v') => (2, b"\x0B"),
+                    _ => (1, b"\\"),
+                };
+                let json = rewrite.replace(text, at..at + length);
+                data.iter().for_each(|&byte| push_escaped(json, byte));
+                return Step::Done(at + length);
+            }
+        };
+        let Some(number) = text.get(digits.clone()) else { return Step::More };
+        let code =
+            number.iter().try_fold(0, |code, &digit| Some(code * radix + char::from(digit).to_digit(radix)?));
+        match (letter, code.map(char::from_u32)) {
+            (b'u', Some(_)) => {}
+            (_, Some(Some(character))) => {
+                let json = rewrite.replace(text, at..digits.end);
+                character.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| push_escaped(json, byte));
+            }
+            _ => return Step::Bad(at),
+        }
+        Step::Done(digits.end)
+    }
+}
+
+/// Finds the bytes that JSON must escape, and one more, 64 at a time: code has one every few words.
+struct Specials<'t> {
+    text: &'t [u8],
+    extra: u8,
+    block: Range<usize>,
+    found: u64,
+}
+
+impl<'t> Specials<'t> {
+    fn new(text: &'t [u8], extra: u8) -> Self {
+        Self { text, extra, block: 0..0, found: 0 }
+    }
+
+    #[inline]
+    fn among(&self, bytes: [u8; 16]) -> u64 {
+        let bytes = u8x16::new(bytes);
+        let equal = |byte| bytes.simd_eq(u8x16::splat(byte));
+        let control = bytes.min(u8x16::splat(0x1F)).simd_eq(bytes);
+        (equal(b'"') | equal(b'\\') | equal(self.extra) | control).to_bitmask().into()
+    }
+
+    /// `at` must not decrease from call to call.
+    #[inline]
+    fn next_from(&mut self, mut at: usize) -> Option<usize> {
+        loop {
+            if at < self.block.end {
+                match self.found >> (at - self.block.start) {
+                    0 => at = self.block.end,
+                    ahead => return Some(at + ahead.trailing_zeros() as usize),
+                }
+            }
+            let rest = &self.text[at..];
+            // The first block is short, as most strings are.
+            if let Some(block) = rest.first_chunk::<64>().filter(|_| self.block.end > 0) {
+                self.found =
+                    block.as_chunks().0.iter().rev().fold(0, |found, &part| found << 16 | self.among(part));
+                self.block = at..at + 64;
+            } else if let Some(&block) = rest.first_chunk() {
+                self.found = self.among(block);
+                self.block = at..at + 16;
+            } else {
+                let is_special = |&byte: &u8| matches!(byte, b'"' | b'\\' | ..0x20) || byte == self.extra;
+                return rest.iter().position(is_special).map(|offset| at + offset);
+            }
+        }
+    }
+}
+
+#[inline]
+fn push_escaped(json: &mut Vec<u8>, byte: u8) {
+    match byte {
+        b'"' | b'\\' => json.extend([b'\\', byte]),
+        b'\n' => json.extend(b"\\n"),
+        b'\r' => json.extend(b"\\r"),
+        b'\t' => json.extend(b"\\t"),
+        ..0x20 => json.extend(format!("\\u{byte:04x}").bytes()),
+        _ => json.push(byte),
+    }
+}
+
+/// Appends `text` as a JSON string. Lone surrogates pass, which `serde_json` would not allow.
+pub fn push_json_string(json: &mut Vec<u8>, text: &[u8]) {
+    json.reserve(text.len() + text.len() / 8 + 2);
+    json.push(b'"');
+    let (mut specials, mut at) = (Specials::new(text, b'"'), 0);
+    while let Some(found) = specials.next_from(at) {
+        json.extend_from_slice(&text[at..found]);
+        push_escaped(json, text[found]);
+        at = found + 1;
+    }
+    json.extend_from_slice(&text[at..]);
+    json.push(b'"');
+}
+
+/// The text of a JSON string, lone surrogates included.
+pub fn decode_json_string(json: &[u8]) -> Option<Vec<u8>> {
+    serde_json::from_slice(json).ok().map(serde_bytes::ByteBuf::into_vec)
+}

@@ -1,0 +1,183 @@
+//! What becomes of call markup once it is read: a call, a dead turn, a piece of the tail, or text after all.
+
+use super::skip::{Skip, Until};
+use super::tail::Held;
+use super::{Engine, Flow, Follows, Input, State};
+use crate::call::{CallReader, Verdict};
+use crate::grammar::{Evidence, GRAMMAR, RowSet};
+use crate::hygiene::Job;
+use crate::scan::{LOOKAHEAD, skip_some_space};
+use crate::turn::{DeadReason, RemovedKind};
+
+impl Engine {
+    pub(super) fn call(&mut self, input: Input) -> Flow {
+        let State::Call(reader) = &mut self.state else { unreachable!("only called while a call is open") };
+        let spent = self.call_bytes + self.tail.as_ref().map_or(0, |tail| tail.call_bytes);
+        let budget = self.config.options.max_call_bytes.saturating_sub(spent);
+        let is_over = input.text.len() > budget;
+        let verdict = if reader.body_start > budget {
+            Verdict::Broken(reader.body_start, DeadReason::TooLarge)
+        } else {
+            let text = &input.text[..input.text.len().min(budget)];
+            reader.read(text, input.last && !is_over, input.truncated, &self.config.tools)
+        };
+        let (end, fault) = match verdict {
+            Verdict::More if !is_over => return Flow::Wait,
+            Verdict::More => (budget, Some(DeadReason::TooLarge)),
+            Verdict::Whole(end) => (end, None),
+            Verdict::Broken(at, reason) => (at, Some(reason)),
+        };
+        let State::Call(mut reader) = std::mem::replace(&mut self.state, State::Prose) else {
+            unreachable!()
+        };
+        if !self.is_markup(&reader, &input.text[..end], fault) {
+            self.refuted = end.max(1);
+            self.opener_failed = reader.dialect.bit & GRAMMAR.openerless == 0;
+            return Flow::Took(0);
+        }
+        if fault.is_some() {
+            reader.found.calls.truncate(reader.complete);
+        }
+        let in_fence = self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some());
+        let is_tentative = self.think != 0 || in_fence || reader.dialect.row.evidence >= Evidence::LastLines;
+        if is_tentative && fault != Some(DeadReason::TooLarge) {
+            self.hold_call(&mut reader, &input.text[..end], fault)
+        } else {
+            self.take_call(&mut reader, input, end, fault)
+        }
+    }
+
+    /// Whether `text`, which ends where the reader stopped, is call markup rather than a mention or an answer.
+    fn is_markup(&self, reader: &CallReader, text: &[u8], fault: Option<DeadReason>) -> bool {
+        let found = &reader.found;
+        let is_spaced = self.is_spaced();
+        let in_declared_call = found.named_callable && found.in_arguments;
+        match fault {
+            // "Wrap it in <tool_call>name</tool_call>" fits a grammar too.
+            None => !(is_spaced && found.called_unknown && !found.in_arguments && !found.in_section),
+            Some(DeadReason::Truncated) if self.think != 0 => {
+                in_declared_call
+                    && GRAMMAR.markers.all_in(text).all(|marker| marker.roles.closes_think & self.think == 0)
+            }
+            Some(_) if self.think != 0 => false,
+            Some(DeadReason::Malformed) if reader.strict => false,
+            Some(_) if reader.strict => in_declared_call,
+            Some(DeadReason::Truncated) => !(is_spaced && found.reads_as_prose),
+            Some(DeadReason::Malformed) if text.len() > LOOKAHEAD => true,
+            // A whole body in a sentence that goes on without the closer is an example.
+            Some(DeadReason::Malformed) if is_spaced => {
+                in_declared_call && (reader.body_end.is_none() || found.in_section)
+            }
+            Some(DeadReason::Malformed) => found.in_arguments || found.in_section && found.named_callable,
+            Some(_) => true,
+        }
+    }
+
+    fn rescues(&self) -> bool {
+        let follows_label = self.tail.as_ref().is_some_and(|tail| tail.has_turn);
+        self.config.job != Job::Sanitize && !self.follows_fabrication && !follows_label
+    }
+
+    pub(super) fn kill(&mut self, reason: DeadReason) {
+        if self.rescues() {
+            match &mut self.tail {
+                Some(tail) if tail.has_calls() => tail.dead = tail.dead.or(Some(reason)),
+                _ => self.output.report.kill(Some(reason)),
+            }
+        }
+    }
+
+    /// Something follows the think block, so the call that ended it was a draft.
+    pub(super) fn release_draft(&mut self) {
+        if self.think == 0 && self.tail.as_ref().is_some_and(|tail| tail.is_draft) {
+            self.release_tail();
+        }
+    }
+
+    /// Holds a call that counts only if the turn ends with it.
+    fn hold_call(&mut self, reader: &mut CallReader, text: &[u8], fault: Option<DeadReason>) -> Flow {
+        self.release_draft();
+        if self
+            .tail
+            .as_ref()
+            .is_some_and(|tail| !tail.has_calls() && !tail.has_turn && tail.open_fence.is_none())
+        {
+            self.settle_tail(true);
+        }
+        let rescues = self.rescues();
+        let tail = self.tail.get_or_insert_default();
+        if rescues {
+            tail.calls.append(&mut reader.found.calls);
+            tail.dead =
+                tail.dead.or(fault).or(reader.found.called_unknown.then_some(DeadReason::UnknownTool));
+            tail.dialect = tail.dialect.or(Some(reader.dialect.row.name));
+        }
+        tail.is_draft = self.think != 0;
+        tail.is_closed = reader.dialect.needs_closer && reader.dialect.bit & GRAMMAR.openerless != 0;
+        self.hold(Held::Call, text, false);
+        self.markdown.interrupt();
+        self.follows = Follows::Call;
+        Flow::Took(text.len())
+    }
+
+    fn take_call(
+        &mut self,
+        reader: &mut CallReader,
+        input: Input,
+        end: usize,
+        fault: Option<DeadReason>,
+    ) -> Flow {
+        let (dialect, text) = (reader.dialect, &input.text[..end]);
+        if reader.strict && fault.is_some() {
+            self.settle_tail(true);
+        }
+        let flow = match fault {
+            None => self.cut_call(dialect.bit, text),
+            Some(reason) => {
+                // Where a whole body lacks only its closer, the next paragraph is prose again.
+                let gap = &input.text[end..skip_some_space(input.text, end)];
+                let ends_paragraph =
+                    reason == DeadReason::Malformed && reader.body_end.is_some() && gap.contains(&b'\n');
+                self.break_call(dialect.bit, text, reason, Some(ends_paragraph))
+            }
+        };
+        if self.rescues() {
+            let report = &mut self.output.report;
+            report.add_calls(std::mem::take(&mut reader.found.calls));
+            report.kill(reader.found.called_unknown.then_some(DeadReason::UnknownTool));
+        }
+        self.section = if reader.found.in_section { dialect.bit } else { 0 };
+        flow
+    }
+
+    fn cut_call(&mut self, rows: RowSet, text: &[u8]) -> Flow {
+        self.end_tail_before_call();
+        if self.rescues() {
+            let report = &mut self.output.report;
+            report.dialect = report.dialect.or(GRAMMAR.rows(rows).next().map(|dialect| dialect.row.name));
+        }
+        (self.called, self.empty_markup, self.last_dialect) = (true, None, rows);
+        self.call_bytes += text.len();
+        self.cut(RemovedKind::Call, text)
+    }
+
+    /// Removes markup that cannot be rescued. With `rest`, it goes on to its closer or, if that says so, to a
+    /// blank line.
+    pub(super) fn break_call(
+        &mut self,
+        rows: RowSet,
+        text: &[u8],
+        reason: DeadReason,
+        rest: Option<bool>,
+    ) -> Flow {
+        let flow = self.cut_call(rows, text);
+        self.kill(reason);
+        if let Some(or_blank_line) = rest {
+            self.state = State::Skip(Skip {
+                kind: RemovedKind::Call,
+                until: Until::Tag { dialects: rows, or_blank_line },
+            });
+        }
+        flow
+    }
+}

@@ -1,0 +1,243 @@
+//! What each marker means where it stands, unless it opens a call.
+
+use super::skip::{Skip, Until};
+use super::tail::Held;
+use super::{Engine, Flow, Follows, Input, State};
+use crate::grammar::{Flag, GRAMMAR, Marker, Roles};
+use crate::hygiene::{Job, Reasoning};
+use crate::markdown::Markdown;
+use crate::turn::{DeadReason, RemovedKind};
+
+impl Engine {
+    /// `None` leaves the marker to be read as text.
+    pub(super) fn marker(&mut self, marker: &Marker, is_quoted: bool, input: Input) -> Option<Flow> {
+        let (roles, text) = (&marker.roles, &input.text[..marker.end]);
+        if roles.closes_think & self.think != 0 {
+            // Open quoting must not swallow the answer, so only backticks on both sides quote the closer.
+            match (self.markdown.last_byte(), input.text.get(marker.end)) {
+                (b'`', None) if is_quoted && !input.last => return Some(Flow::Wait),
+                (b'`', Some(b'`')) if is_quoted => return None,
+                _ => return Some(self.close_think(text, roles.is(Flag::ThinkMessage))),
+            }
+        }
+        if is_quoted {
+            return None;
+        }
+        if let Some((dialect, by_section)) = self.foreign {
+            if roles.closes_section & dialect != 0 || !by_section && roles.closes_call & dialect != 0 {
+                self.foreign = None;
+            }
+            return Some(if roles.is(Flag::EndToken) {
+                self.end_token(roles, text)
+            } else {
+                self.show_marker(text)
+            });
+        }
+        if let Some(flow) = self.closer_of_call(roles, text) {
+            return Some(flow);
+        }
+        if roles.opens() != 0 {
+            return self.opener(marker, input);
+        }
+        if self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some() && !tail.has_calls()) {
+            return None;
+        }
+        let flow = self
+            .header(roles, text)
+            .or_else(|| self.framing(roles, text))
+            .or_else(|| self.result(roles, text));
+        flow.or_else(|| self.trailer(roles, text))
+    }
+
+    /// A closer that belongs to the calls before it.
+    fn closer_of_call(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
+        let closes_section = roles.closes_section & self.section != 0;
+        let follows_call = self.follows == Follows::Call;
+        // A value or a call ended earlier than the model meant, or what looked like prose was a call.
+        let is_stray = roles.closes_value & self.last_dialect != 0
+            || !follows_call && roles.closes_call & self.section != 0;
+        if is_stray && !self.is_spaced() {
+            self.kill(DeadReason::Malformed);
+        }
+        if !(follows_call && (roles.closes() | roles.closes_value) & self.config.removes != 0
+            || closes_section && !self.is_spaced())
+        {
+            return None;
+        }
+        if roles.closes_section != 0 {
+            self.section = 0;
+        }
+        match &mut self.tail {
+            Some(tail) if tail.last() == Some(Held::Call) => {
+                tail.is_closed = true;
+                self.hold(Held::Call, text, false);
+                Some(Flow::Took(text.len()))
+            }
+            _ => Some(self.cut(RemovedKind::Call, text)),
+        }
+    }
+
+    /// A chat template's role header: all that follows it is made up.
+    fn header(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
+        let follows_end = self.tail.as_ref().is_some_and(|tail| tail.last() == Some(Held::EndToken));
+        let leads = self.markdown.at_line_start() || follows_end || self.follows == Follows::Call;
+        if !roles.is(Flag::Header) || !leads || self.think != 0 {
+            return None;
+        }
+        if roles.is(Flag::AssistantHeader) && self.is_answer_start() && self.tail.is_none() {
+            return Some(self.cut(RemovedKind::Framing, text));
+        }
+        self.hold(Held::EndToken, b"", false);
+        self.settle_tail(true);
+        self.follows_fabrication = true;
+        if !self.keeps(RemovedKind::FabricatedTurn) {
+            self.state = State::Skip(Skip { kind: RemovedKind::FabricatedTurn, until: Until::End });
+        }
+        Some(self.cut(RemovedKind::FabricatedTurn, text))
+    }
+
+    /// Think openers, orphan think closers at the start, and the frames around messages.
+    fn framing(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
+        if self.config.job == Job::Sanitize {
+            return None;
+        }
+        let is_message = roles.is(Flag::ThinkMessage);
+        let opens_turn = self.is_answer_start() && self.tail.is_none();
+        let repeats_opener = self.think != 0 && self.follows == Follows::Nothing && self.tail.is_none();
+        let is_frame = !self.is_spaced() || self.is_framed && self.think == 0;
+        if roles.opens_think != 0 && (opens_turn || repeats_opener || is_message && is_frame) {
+            self.end_tail_before_frame();
+            self.release_tail();
+            let gap = std::mem::take(&mut self.gap);
+            self.write_think_edge(&gap, text, true, is_message);
+            (self.think, self.saw_think_opener) = (roles.opens_think, true);
+            (self.markdown, self.follows) = (Markdown::for_reasoning(), Follows::Nothing);
+            self.is_framed |= is_message;
+            return Some(Flow::Took(text.len()));
+        }
+        let starts_message = roles.is(Flag::Message);
+        if roles.closes_think != 0 && !roles.is(Flag::EndToken) && opens_turn {
+            return Some(self.cut(RemovedKind::Framing, text));
+        }
+        if !(is_frame && (starts_message || roles.is(Flag::Wrapping))) {
+            return None;
+        }
+        if self.think != 0 {
+            self.close_think(b"", true);
+        }
+        self.end_tail_before_frame();
+        let flow = self.cut(RemovedKind::Framing, text);
+        self.is_framed = true;
+        if starts_message {
+            (self.markdown, self.is_final_message) = (Markdown::default(), roles.is(Flag::FinalMessage));
+            if self.tail.is_none() && !self.keeps(RemovedKind::Framing) {
+                self.output.start_message(false);
+            }
+        }
+        Some(flow)
+    }
+
+    /// The end token in front of a frame only ended a message.
+    fn end_tail_before_frame(&mut self) {
+        if self.tail.as_ref().is_some_and(|tail| !tail.has_calls() && !tail.has_turn) {
+            self.settle_tail(false);
+        }
+    }
+
+    fn close_think(&mut self, text: &[u8], is_message: bool) -> Flow {
+        let kind = Held::ThinkEnd { is_message };
+        let ends_with_draft = self.tail.as_ref().is_some_and(|tail| tail.has_calls());
+        if !ends_with_draft {
+            self.settle_tail(true);
+        }
+        self.hold(kind, text, false);
+        if !ends_with_draft {
+            self.settle_tail(false);
+        }
+        // A draft that ran past this closer hid the answer. Once is enough: more would not be linear.
+        self.reads_drafts &= self.refuted <= text.len();
+        (self.think, self.refuted, self.section, self.foreign) = (0, 0, 0, None);
+        (self.markdown, self.follows) = (Markdown::default(), Follows::Nothing);
+        self.is_framed |= is_message;
+        Flow::Took(text.len())
+    }
+
+    /// Writes a think block's opener or closer, and switches the channel.
+    pub(super) fn write_think_edge(&mut self, gap: &[u8], text: &[u8], opens: bool, is_message: bool) {
+        let splits = self.config.options.reasoning == Reasoning::Split;
+        if splits || is_message && !self.keeps(RemovedKind::Framing) {
+            self.output.report.remove(RemovedKind::Framing, text, false);
+            self.output.start_message(opens && splits);
+        } else {
+            self.output.write(gap, text);
+        }
+    }
+
+    /// A result block after the model's own call.
+    fn result(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
+        let follows_call = self.follows == Follows::Call || self.called && !self.is_spaced();
+        if roles.opens_result == 0 || !follows_call || self.think != 0 {
+            return None;
+        }
+        if self.tail.as_ref().is_some_and(|tail| !tail.has_turn) {
+            self.settle_tail(true);
+        }
+        self.follows_fabrication = true;
+        self.state = State::Skip(Skip {
+            kind: RemovedKind::FabricatedResult,
+            until: Until::Result(roles.opens_result),
+        });
+        Some(self.cut(RemovedKind::FabricatedResult, text))
+    }
+
+    /// A token that is markup only at the very end.
+    fn trailer(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
+        if roles.is(Flag::EndToken) {
+            return Some(self.end_token(roles, text));
+        }
+        let closes = (roles.closes() | roles.closes_value) & self.config.removes;
+        let is_plain_xml =
+            closes & GRAMMAR.generic != 0 && closes & GRAMMAR.sanitized == 0 && self.tail.is_none();
+        if closes & GRAMMAR.marked != 0 && !is_plain_xml && !self.saw_opening_tag {
+            self.hold_marker(Held::Closer, text);
+        } else if roles.closes_think != 0
+            && self.config.job != Job::Sanitize
+            && !self.saw_think_opener_as_text
+        {
+            self.hold_marker(Held::ThinkCloser, text);
+        } else {
+            self.saw_opening_tag |= roles.is(Flag::Lookalike) || roles.opens_value != 0;
+            self.saw_think_opener_as_text |= roles.opens_think != 0;
+            self.saw_strikethrough |= roles.is(Flag::Strikethrough);
+            return None;
+        }
+        Some(Flow::Took(text.len()))
+    }
+
+    fn end_token(&mut self, roles: &Roles, text: &[u8]) -> Flow {
+        if roles.is(Flag::Strikethrough) && std::mem::take(&mut self.saw_strikethrough) {
+            return self.show_marker(text);
+        }
+        self.hold_marker(Held::EndToken, text);
+        Flow::Took(text.len())
+    }
+
+    /// The text ends inside a marker. That is ordinary text, unless it comes straight after other markup.
+    pub(super) fn cut_off_marker(&mut self, input: Input) -> Option<Flow> {
+        let roles = GRAMMAR.markers.completions(input.text);
+        let is_token = input.text.starts_with(b"<|");
+        if self.follows == Follows::Call && input.text[0].is_ascii_punctuation() {
+            let may_close = roles.closes() != 0 || roles.is(Flag::EndToken) && !input.truncated;
+            if roles.opens() & self.config.removes & GRAMMAR.marked != 0 && !may_close {
+                self.hold(Held::Opener, input.text, false);
+            } else {
+                self.hold(Held::Closer, input.text, false);
+            }
+        } else if is_token && (self.is_framed || self.follows == Follows::Marker) {
+            self.hold_marker(Held::EndToken, input.text);
+        } else {
+            return None;
+        }
+        Some(Flow::Took(input.text.len()))
+    }
+}

@@ -1,0 +1,68 @@
+//! Role labels, which start a fabricated turn if nothing but such turns follows.
+
+use super::tail::Held;
+use super::{Engine, Flow, Follows, Input};
+use crate::scan::is_space;
+
+impl Engine {
+    /// Tries the labels at the start of a line.
+    pub(super) fn label(&mut self, input: Input) -> Option<Flow> {
+        let in_dialogue = self.tail.as_ref().is_some_and(|tail| tail.has_turn);
+        let mut longest: Option<&str> = None;
+        for label in
+            self.config.options.role_labels.iter().filter(|label| label.as_bytes()[0] == input.text[0])
+        {
+            if input.text.starts_with(label.as_bytes()) {
+                longest = longest.filter(|other| other.len() > label.len()).or(Some(label));
+            } else if !input.last && label.as_bytes().starts_with(input.text) {
+                return Some(Flow::Wait);
+            }
+        }
+        let label = longest?;
+        let opens_answer = self.is_answer_start() && self.tail.is_none();
+        if opens_answer && label.to_ascii_lowercase().contains("assistant") {
+            return None;
+        }
+        if !in_dialogue && self.markdown.follows_introduction() {
+            self.labels_stay = true;
+            return None;
+        }
+        let label = &input.text[..label.len()];
+        self.tail.get_or_insert_default().has_turn = true;
+        self.hold_marker(Held::Turn, label);
+        self.follows = Follows::Text;
+        if let Some(tail) = &mut self.tail {
+            tail.start_turn();
+        }
+        Some(Flow::Took(label.len()))
+    }
+
+    /// A line ends: so does a label's turn, unless it is empty or its quote is still open.
+    pub(super) fn end_label_line(&mut self) {
+        let Some(tail) = &mut self.tail else { return };
+        let Some(turn) = tail.open_turn_text() else { return };
+        if tail.turn_label_is_bracketed() && is_link_destination(turn) {
+            self.release_tail();
+        } else if is_whole_turn(turn.trim_ascii()) {
+            tail.open_turn = None;
+        }
+    }
+}
+
+fn is_whole_turn(turn: &[u8]) -> bool {
+    match turn {
+        [] => false,
+        [b'"', ..] => memchr::memchr_iter(b'"', turn).count().is_multiple_of(2),
+        _ => !turn.starts_with("“".as_bytes()) || memchr::memmem::find(turn, "”".as_bytes()).is_some(),
+    }
+}
+
+/// Whether `text` reads as the rest of a Markdown link definition: an address, then at most a title.
+fn is_link_destination(text: &[u8]) -> bool {
+    let text = text.trim_ascii();
+    let (address, title) = text.split_at(text.iter().position(|&byte| is_space(byte)).unwrap_or(text.len()));
+    let is_address = address.contains(&b'/')
+        || [&b"#"[..], b"mailto:", b"www."].iter().any(|start| address.starts_with(start))
+        || [&b".md"[..], b".html"].iter().any(|end| address.ends_with(end));
+    is_address && matches!(title.trim_ascii(), [] | [b'"', .., b'"'] | [b'\'', .., b'\''] | [b'(', .., b')'])
+}

@@ -1,0 +1,343 @@
+//! The one forward-only machine behind every API.
+//!
+//! It is given the text from its first undecided byte on, and says how much of that it has decided. Each
+//! decision reads a bounded stretch ahead and waits if the text ends first, so the result never depends on
+//! where the text was cut. Text that fails as a call is read once more as prose, and never a third time.
+
+mod calls;
+mod control;
+mod labels;
+mod openers;
+mod output;
+mod skip;
+mod tail;
+
+use std::sync::Arc;
+
+use crate::call::CallReader;
+use crate::grammar::{GRAMMAR, Match, RowSet};
+use crate::hygiene::{Config, Job, Reasoning};
+use crate::markdown::Markdown;
+use crate::scan::{HOLD_LIMIT, Stops, is_space};
+use crate::turn::{DeadReason, RemovedKind, Turn};
+use output::Output;
+use skip::Skip;
+use tail::{Held, Tail};
+
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub text: &'a [u8],
+    /// No more text will come.
+    pub last: bool,
+    /// The token limit ended the text.
+    pub truncated: bool,
+}
+
+impl Input<'_> {
+    fn from(self, at: usize) -> Self {
+        Self { text: &self.text[at..], ..self }
+    }
+}
+
+/// Where a delta goes that holds nothing for the engine to decide.
+#[derive(Debug, Clone, Copy)]
+pub enum Lane {
+    Text,
+    Reasoning,
+    Argument,
+}
+
+enum Flow {
+    /// This many bytes are decided; none, if only the state changed.
+    Took(usize),
+    Wait,
+}
+
+#[derive(Debug)]
+enum State {
+    Prose,
+    Call(Box<CallReader>),
+    Skip(Skip),
+}
+
+/// What stands before the cursor, whitespace aside.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Follows {
+    /// The start of the turn or of a message, or removed markup that is no call.
+    Nothing,
+    Text,
+    /// A marker in the tail.
+    Marker,
+    Call,
+}
+
+#[derive(Debug)]
+#[allow(clippy::struct_excessive_bools)]
+pub struct Engine {
+    config: Arc<Config>,
+    state: State,
+    markdown: Markdown,
+    follows: Follows,
+    /// Whitespace that is held because markup may follow it.
+    gap: Vec<u8>,
+    tail: Option<Box<Tail>>,
+    pub output: Output,
+
+    /// The closers that end the open think block; 0 outside reasoning.
+    think: u16,
+    /// The dialects of the open section.
+    section: RowSet,
+    /// The dialect of the last call.
+    last_dialect: RowSet,
+    /// The dialect of a call that stays text and is still open, and whether its section's closer ends it.
+    foreign: Option<(RowSet, bool)>,
+    /// How many more bytes belong to text that failed as a call. No call starts inside it.
+    refuted: usize,
+    /// The opener at the cursor is the one that failed.
+    opener_failed: bool,
+    call_bytes: usize,
+    /// An opener or an empty pair was removed, and no call has followed.
+    empty_markup: Option<Held>,
+
+    answered: bool,
+    called: bool,
+    is_framed: bool,
+    is_final_message: bool,
+    follows_fabrication: bool,
+    labels_stay: bool,
+    reads_drafts: bool,
+    saw_opening_tag: bool,
+    saw_think_opener: bool,
+    saw_think_opener_as_text: bool,
+    saw_strikethrough: bool,
+}
+
+impl Engine {
+    pub fn new(config: Arc<Config>) -> Self {
+        let in_reasoning = config.options.starts_in_reasoning;
+        let mut output = Output::new(config.options.max_call_bytes);
+        output.to_reasoning = in_reasoning && config.options.reasoning == Reasoning::Split;
+        Self {
+            config,
+            state: State::Prose,
+            markdown: if in_reasoning { Markdown::for_reasoning() } else { Markdown::default() },
+            follows: Follows::Nothing,
+            gap: Vec::new(),
+            tail: None,
+            output,
+            think: if in_reasoning { u16::MAX } else { 0 },
+            section: 0,
+            last_dialect: 0,
+            foreign: None,
+            refuted: 0,
+            opener_failed: false,
+            call_bytes: 0,
+            empty_markup: None,
+            answered: false,
+            called: false,
+            is_framed: false,
+            is_final_message: false,
+            follows_fabrication: false,
+            labels_stay: false,
+            reads_drafts: true,
+            saw_opening_tag: false,
+            saw_think_opener: in_reasoning,
+            saw_think_opener_as_text: false,
+            saw_strikethrough: false,
+        }
+    }
+
+    /// Decides as much of the input as it can, and returns how much that is.
+    pub fn read(&mut self, input: Input) -> usize {
+        let mut at = 0;
+        while at < input.text.len() {
+            let flow = match self.state {
+                State::Prose => self.prose(input.from(at)),
+                State::Call(_) => self.call(input.from(at)),
+                State::Skip(skip) => self.skip(skip, input.from(at)),
+            };
+            let Flow::Took(length) = flow else { break };
+            at += length;
+            self.refuted = self.refuted.saturating_sub(length);
+        }
+        at
+    }
+
+    /// Where the next delta goes if it holds none of the returned stops. `window` is what is undecided.
+    pub fn lane(&self, window: &[u8]) -> (Lane, Stops) {
+        match &self.state {
+            State::Call(reader) => (Lane::Argument, reader.stops(window)),
+            State::Prose if window.is_empty() && self.is_flowing() && self.tail.is_none() => {
+                (if self.output.to_reasoning { Lane::Reasoning } else { Lane::Text }, self.markdown.stops())
+            }
+            _ => (Lane::Text, Stops::EVERY_BYTE),
+        }
+    }
+
+    pub fn held(&self) -> usize {
+        self.gap.len() + self.tail.as_ref().map_or(0, |tail| tail.len())
+    }
+
+    /// Notes prose that took a lane.
+    #[inline]
+    pub fn pass(&mut self, text: &[u8]) {
+        self.markdown.pass(text);
+    }
+
+    pub fn finish(mut self, truncated: bool) -> Turn {
+        self.end_label_line();
+        if truncated && self.tail.as_ref().is_some_and(|tail| tail.is_draft) {
+            self.release_tail();
+        }
+        self.settle_tail(true);
+        let is_empty = self.output.report.calls.is_empty() && !self.output.wrote_text();
+        self.output.report.kill(match self.empty_markup {
+            _ if self.config.job == Job::Sanitize => None,
+            Some(Held::Opener) => Some(DeadReason::Truncated),
+            Some(_) if is_empty => Some(DeadReason::Malformed),
+            _ => None,
+        });
+        self.output.finish(&self.gap)
+    }
+
+    fn is_flowing(&self) -> bool {
+        self.follows == Follows::Text && self.gap.is_empty()
+    }
+
+    /// Whether the cursor stands where a word of a sentence would.
+    fn is_spaced(&self) -> bool {
+        matches!(self.follows, Follows::Text | Follows::Marker) && self.markdown.follows_space()
+    }
+
+    fn is_answer_start(&self) -> bool {
+        !self.answered && !self.called && self.think == 0
+    }
+
+    /// Reads a stretch of plain text, or one byte, or one piece of markup.
+    fn prose(&mut self, input: Input) -> Flow {
+        let plain = if self.is_flowing() { self.markdown.stops().span(input.text) } else { 0 };
+        if plain > 0 {
+            self.markdown.pass(&input.text[..plain]);
+            self.show(&input.text[..plain]);
+            return Flow::Took(plain);
+        }
+        let byte = input.text[0];
+        if is_space(byte) {
+            self.space(byte);
+            return Flow::Took(1);
+        }
+        self.markdown.settle(byte);
+        self.markup(input).unwrap_or_else(|| {
+            self.markdown.step(byte);
+            self.show(&[byte]);
+            Flow::Took(1)
+        })
+    }
+
+    fn space(&mut self, byte: u8) {
+        let is_break = matches!(byte, b'\r' | b'\n');
+        self.markdown.step(byte);
+        if byte == b'\n' {
+            self.end_label_line();
+        }
+        let may_lead_to_markup = is_break && !self.markdown.in_fence() && self.foreign.is_none();
+        if (may_lead_to_markup || !self.is_flowing()) && self.gap.len() < HOLD_LIMIT {
+            self.gap.push(byte);
+        } else {
+            self.show(&[byte]);
+        }
+    }
+
+    /// Reads the markup at the cursor, if there is any.
+    fn markup(&mut self, input: Input) -> Option<Flow> {
+        let byte = input.text[0];
+        let leads = self.markdown.at_line_start() || self.follows != Follows::Text;
+        if !leads && !Stops::MARKER.contains(byte) && (self.think == 0 || byte.is_ascii()) {
+            return None;
+        }
+        let in_held_fence = self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some());
+        let is_quoted = self.markdown.is_quoted() && !in_held_fence;
+        if is_quoted && self.think == 0 {
+            return None;
+        }
+        let is_free = !is_quoted && self.think == 0 && self.foreign.is_none();
+        if is_free
+            && !in_held_fence
+            && !self.labels_stay
+            && self.markdown.at_line_start()
+            && let Some(flow) = self.label(input)
+        {
+            return Some(flow);
+        }
+        // Markers that start with a letter are all openers that a server has stripped or a prompt has cut.
+        let may_be_marker = !byte.is_ascii_alphabetic() && byte != b'`' || self.reads_line_forms();
+        if may_be_marker && GRAMMAR.markers.may_start_with(byte) {
+            let flow = match GRAMMAR.markers.find(input.text, 0, input.last) {
+                Match::Cut if !input.last => Some(Flow::Wait),
+                Match::Cut if !is_quoted => self.cut_off_marker(input),
+                Match::Yes(marker) => self.marker(&marker, is_quoted, input),
+                _ => None,
+            };
+            if flow.is_some() {
+                return flow;
+            }
+        }
+        if is_free && self.reads_line_forms() { self.markerless(input) } else { None }
+    }
+
+    /// Passes text on: to the open label's turn if there is one, else to the output.
+    #[inline]
+    fn show(&mut self, text: &[u8]) {
+        self.follows = Follows::Text;
+        if let Some(tail) = &self.tail {
+            if tail.open_turn.is_some() {
+                return self.hold(Held::Turn, text, false);
+            }
+            self.release_tail();
+        }
+        self.answered |= self.think == 0;
+        self.output.write(&self.gap, text);
+        self.gap.clear();
+    }
+
+    /// Passes on a marker that is only mentioned.
+    fn show_marker(&mut self, text: &[u8]) -> Flow {
+        self.markdown.step_over(text);
+        self.show(text);
+        Flow::Took(text.len())
+    }
+
+    /// Removes markup at the cursor.
+    fn cut(&mut self, kind: RemovedKind, text: &[u8]) -> Flow {
+        if self.tail.is_none() {
+            let gap = std::mem::take(&mut self.gap);
+            self.remove(kind, &gap, text, self.follows == Follows::Call);
+            self.gap = gap;
+            self.gap.clear();
+        } else if self.keeps(kind) {
+            self.hold(Held::EndToken, text, false);
+        } else {
+            self.output.report.remove(kind, text, false);
+            self.hold(Held::Cut, b"", false);
+        }
+        self.markdown.interrupt();
+        self.follows = if kind == RemovedKind::Call { Follows::Call } else { Follows::Nothing };
+        Flow::Took(text.len())
+    }
+
+    fn keeps(&self, kind: RemovedKind) -> bool {
+        self.config.job == Job::Rescue
+            && matches!(kind, RemovedKind::FabricatedTurn | RemovedKind::EndToken | RemovedKind::Framing)
+    }
+
+    fn remove(&mut self, kind: RemovedKind, gap: &[u8], text: &[u8], continues: bool) {
+        if self.keeps(kind) {
+            return self.output.write(gap, text);
+        }
+        if continues && kind == RemovedKind::Call {
+            self.output.report.remove(kind, gap, true);
+        }
+        self.output.report.remove(kind, text, continues);
+        self.output.cut(gap, self.markdown.follows_quoting());
+    }
+}

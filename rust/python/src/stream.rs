@@ -1,0 +1,57 @@
+//! `Stream`: one turn, delta by delta.
+
+use llm_hygiene_core::{self as core, Shown};
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use crate::text::{decode, detached_if_large, encode};
+use crate::turn::Turn;
+
+/// One streamed turn. Every split of a text gives the result of the whole text.
+#[pyclass(module = "llm_hygiene")]
+pub struct Stream {
+    /// `None` once finished.
+    core: Option<core::Stream>,
+}
+
+impl From<core::Stream> for Stream {
+    fn from(stream: core::Stream) -> Self {
+        Self { core: Some(stream) }
+    }
+}
+
+#[cold]
+fn finished() -> PyErr {
+    PyRuntimeError::new_err("this stream is finished; start another for the next turn")
+}
+
+#[pymethods]
+impl Stream {
+    /// Takes the next delta, and returns the text that is safe to show now.
+    #[pyo3(signature = (delta, /))]
+    pub fn feed<'py>(&mut self, delta: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyString>> {
+        let (stream, bytes) = (self.core.as_mut().ok_or_else(finished)?, encode(delta)?);
+        match detached_if_large(delta.py(), bytes.len(), || stream.feed(&bytes)) {
+            Shown::Unchanged => Ok(delta.clone()),
+            Shown::Changed(text) => decode(delta.py(), text),
+        }
+    }
+
+    /// The reasoning since the last take.
+    fn take_reasoning<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
+        decode(py, &self.core.as_mut().map(core::Stream::take_reasoning).unwrap_or_default())
+    }
+
+    /// Ends the turn. Its text and reasoning are what was not handed out yet.
+    #[pyo3(signature = (truncated=false))]
+    fn finish(&mut self, py: Python, truncated: bool) -> PyResult<Turn> {
+        Turn::new(py, self.core.take().ok_or_else(finished)?.finish(truncated))
+    }
+
+    fn __repr__(&self) -> String {
+        self.core.as_ref().map_or("<Stream finished>".into(), |stream| {
+            format!("<Stream open, {} bytes held>", stream.held())
+        })
+    }
+}

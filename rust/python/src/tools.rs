@@ -1,0 +1,122 @@
+//! Tool lists from Python objects. The core reads definitions as JSON, so they are written out as that.
+
+use llm_hygiene_core::{Tools, push_json_string};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+
+/// Also what stops a dict that contains itself.
+const MAX_DEPTH: usize = 120;
+
+/// The type of `ANY_TOOL`, which accepts any name behind a marker.
+#[pyclass(module = "llm_hygiene._native", frozen)]
+pub struct AnyTool;
+
+#[pymethods]
+#[allow(clippy::unused_self)]
+impl AnyTool {
+    fn __repr__(&self) -> &'static str {
+        "ANY_TOOL"
+    }
+
+    fn __reduce__(&self) -> &'static str {
+        "ANY_TOOL"
+    }
+}
+
+pub fn read(tools: Option<&Bound<PyAny>>) -> PyResult<Tools> {
+    let Some(tools) = tools else { return Ok(Tools::default()) };
+    if tools.is_instance_of::<AnyTool>() {
+        return Ok(Tools::any());
+    }
+    let is_single = tools.is_instance_of::<PyString>()
+        || tools.is_instance_of::<PyBytes>()
+        || tools.is_instance_of::<PyDict>();
+    let Some(items) = tools.try_iter().ok().filter(|_| !is_single) else {
+        let found = tools.get_type().name()?;
+        return Err(PyTypeError::new_err(format!(
+            "tools must be a list of names or definitions, not {found}"
+        )));
+    };
+    let mut json = Vec::with_capacity(1024);
+    json.push(b'[');
+    for (index, item) in items.enumerate() {
+        let item = item?;
+        if item.is_none() || item.is_instance_of::<PyInt>() || item.is_instance_of::<PyList>() {
+            return Err(wrong_type(&item, index));
+        }
+        write(&mut json, &item, index, 0)?;
+    }
+    close(&mut json, b']');
+    Tools::from_json(&json).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
+/// What [`read`] turns into `tools` again.
+pub fn to_python<'py>(py: Python<'py>, tools: &Tools) -> PyResult<Bound<'py, PyAny>> {
+    if tools.is_any() {
+        return py.import("llm_hygiene._native")?.getattr("ANY_TOOL");
+    }
+    let (loads, list) = (py.import("json")?.getattr("loads")?, PyList::empty(py));
+    for tool in tools.declared() {
+        let definition = PyDict::new(py);
+        definition.set_item("name", tool.name())?;
+        definition.set_item("parameters", loads.call1((tool.schema_text().unwrap_or("null"),))?)?;
+        list.append(definition)?;
+    }
+    Ok(list.into_any())
+}
+
+/// Appends `value` and a comma. `index` is the tool that it belongs to.
+fn write(json: &mut Vec<u8>, value: &Bound<PyAny>, index: usize, depth: usize) -> PyResult<()> {
+    if depth > MAX_DEPTH {
+        return Err(PyValueError::new_err(format!("tools[{index}] nests deeper than {MAX_DEPTH} levels")));
+    }
+    if let Ok(text) = value.cast::<PyString>() {
+        push_json_string(json, text.to_string_lossy().as_bytes());
+    } else if let Ok(dict) = value.cast::<PyDict>() {
+        json.push(b'{');
+        for (key, value) in dict {
+            let key = key.cast_into::<PyString>().or_else(|other| other.into_inner().str())?;
+            let key = key.to_string_lossy();
+            // Most of a definition's bytes, and no part of any type.
+            if key != "description" || !value.is_instance_of::<PyString>() {
+                push_json_string(json, key.as_bytes());
+                json.push(b':');
+                write(json, &value, index, depth + 1)?;
+            }
+        }
+        close(json, b'}');
+    } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+        json.push(b'[');
+        value.try_iter()?.try_for_each(|item| write(json, &item?, index, depth + 1))?;
+        close(json, b']');
+    } else if value.is_none() {
+        json.extend(b"null");
+    } else if let Ok(flag) = value.cast::<PyBool>() {
+        json.extend(if flag.is_true() { "true" } else { "false" }.bytes());
+    } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
+        // Only a number's type is ever read, and JSON has no infinity for a bound.
+        json.push(b'0');
+    } else if let Ok(mapping) = value.cast::<PyMapping>() {
+        let dict = PyDict::new(value.py());
+        dict.update(mapping)?;
+        return write(json, &dict, index, depth + 1);
+    } else if value.hasattr("model_dump")? {
+        // The MCP and OpenAI SDKs hold definitions as pydantic models.
+        return write(json, &value.call_method0("model_dump")?, index, depth + 1);
+    } else {
+        return Err(wrong_type(value, index));
+    }
+    json.push(b',');
+    Ok(())
+}
+
+fn close(json: &mut Vec<u8>, bracket: u8) {
+    json.pop_if(|last| *last == b',');
+    json.push(bracket);
+}
+
+fn wrong_type(value: &Bound<PyAny>, index: usize) -> PyErr {
+    let found = value.get_type().name().map(|name| name.to_string()).unwrap_or_default();
+    PyTypeError::new_err(format!("tools[{index}] must be a name or a JSON definition, but holds {found}"))
+}

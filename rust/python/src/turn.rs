@@ -1,0 +1,211 @@
+//! The immutable results.
+
+use llm_hygiene_core as core;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString, PyTuple, PyType};
+
+use crate::text::decode;
+
+/// A tool call that the model wrote as text. `arguments` is the text of one valid JSON object.
+#[pyclass(module = "llm_hygiene", frozen, get_all)]
+pub struct RescuedToolCall {
+    name: Py<PyString>,
+    arguments: Py<PyString>,
+}
+
+#[pymethods]
+impl RescuedToolCall {
+    #[new]
+    fn new(name: Py<PyString>, arguments: Py<PyString>) -> Self {
+        Self { name, arguments }
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, [&self.name, &self.arguments])
+    }
+
+    fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
+        self.__getnewargs__(py)?.eq(other.__getnewargs__(py)?)
+    }
+
+    fn __hash__(&self, py: Python) -> PyResult<isize> {
+        self.__getnewargs__(py)?.hash()
+    }
+
+    fn __repr__(this: &Bound<Self>) -> PyResult<String> {
+        repr(this, &["name", "arguments"], &[])
+    }
+}
+
+fn call_list<'py>(py: Python<'py>, calls: &[core::Call]) -> PyResult<Bound<'py, PyList>> {
+    let list = PyList::empty(py);
+    for call in calls {
+        let (name, arguments) = (PyString::new(py, &call.name), decode(py, &call.arguments)?);
+        list.append(RescuedToolCall::new(name.unbind(), arguments.unbind()))?;
+    }
+    Ok(list)
+}
+
+/// What a turn came to: an answer, rescued calls, or a dead turn to fail over from.
+#[pyclass(module = "llm_hygiene", frozen)]
+pub struct Turn {
+    #[pyo3(get)]
+    text: Py<PyString>,
+    /// All but the text, which is converted only if it is asked for.
+    rest: core::Turn,
+}
+
+impl Turn {
+    const FIELDS: [&str; 8] =
+        ["outcome", "text", "reasoning", "calls", "salvaged", "dead_reason", "dialect", "removed"];
+
+    pub fn new(py: Python, mut turn: core::Turn) -> PyResult<Self> {
+        Ok(Self { text: decode(py, &std::mem::take(&mut turn.text))?.unbind(), rest: turn })
+    }
+
+    pub fn unchanged(text: &Bound<PyString>) -> Self {
+        Self { text: text.clone().unbind(), rest: core::Turn::default() }
+    }
+}
+
+#[pymethods]
+impl Turn {
+    #[getter]
+    fn outcome<'py>(&self, py: Python<'py>) -> &Bound<'py, PyString> {
+        match self.rest.outcome() {
+            core::Outcome::Answer => pyo3::intern!(py, "answer"),
+            core::Outcome::Rescued => pyo3::intern!(py, "rescued"),
+            core::Outcome::Dead => pyo3::intern!(py, "dead"),
+        }
+    }
+
+    #[getter]
+    fn reasoning<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
+        decode(py, &self.rest.reasoning)
+    }
+
+    #[getter]
+    fn calls<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        call_list(py, &self.rest.calls)
+    }
+
+    #[getter]
+    fn salvaged<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        call_list(py, &self.rest.salvaged)
+    }
+
+    #[getter]
+    fn dead_reason(&self) -> Option<&'static str> {
+        self.rest.dead_reason.map(core::DeadReason::as_str)
+    }
+
+    #[getter]
+    fn dialect(&self) -> Option<&'static str> {
+        self.rest.dialect
+    }
+
+    #[getter]
+    fn removed<'py>(&self, py: Python<'py>) -> PyResult<Vec<(&'static str, Bound<'py, PyString>)>> {
+        self.rest.removed.iter().map(|(kind, text)| Ok((kind.as_str(), decode(py, text)?))).collect()
+    }
+
+    fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
+        Ok(self.rest == other.rest && self.text.bind(py).as_any().eq(&other.text)?)
+    }
+
+    fn __repr__(this: &Bound<Self>) -> PyResult<String> {
+        repr(this, &Self::FIELDS[..2], &Self::FIELDS[2..])
+    }
+
+    /// A turn must cross processes with the error that carries it.
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+        let fields: PyResult<Vec<_>> = Self::FIELDS[1..].iter().map(|field| this.getattr(field)).collect();
+        Ok((this.get_type().getattr("_restore")?, PyTuple::new(this.py(), fields?)?))
+    }
+
+    #[classmethod]
+    #[allow(clippy::too_many_arguments, clippy::needless_pass_by_value)]
+    fn _restore(
+        class: &Bound<PyType>,
+        text: Py<PyString>,
+        reasoning: &Bound<PyString>,
+        calls: Vec<PyRef<RescuedToolCall>>,
+        salvaged: Vec<PyRef<RescuedToolCall>>,
+        dead_reason: Option<&str>,
+        dialect: Option<&str>,
+        removed: Vec<(String, Bound<PyString>)>,
+    ) -> PyResult<Self> {
+        let bytes = |text: &Bound<PyString>| crate::text::encode(text).map(std::borrow::Cow::into_owned);
+        let call = |call: &PyRef<RescuedToolCall>| {
+            Ok(core::Call { name: call.name.to_string(), arguments: bytes(call.arguments.bind(class.py()))? })
+        };
+        let removal = |(name, text): &(String, Bound<PyString>)| {
+            let kind = core::RemovedKind::ALL.into_iter().find(|kind| kind.as_str() == name)?;
+            Some(bytes(text).map(|text| (kind, text)))
+        };
+        let rest = core::Turn {
+            text: Vec::new(),
+            reasoning: bytes(reasoning)?,
+            calls: calls.iter().map(call).collect::<PyResult<_>>()?,
+            salvaged: salvaged.iter().map(call).collect::<PyResult<_>>()?,
+            dead_reason: core::DeadReason::ALL
+                .into_iter()
+                .find(|reason| Some(reason.as_str()) == dead_reason),
+            dialect: core::dialects().map(|(name, _)| name).find(|&name| Some(name) == dialect),
+            removed: removed.iter().filter_map(removal).collect::<PyResult<_>>()?,
+        };
+        Ok(Self { text, rest })
+    }
+}
+
+/// `detected` means rescued or dead; `calls` is `None` unless rescued.
+#[pyclass(module = "llm_hygiene", frozen)]
+pub struct RescueResult {
+    #[pyo3(get)]
+    detected: bool,
+    calls: Vec<core::Call>,
+    #[pyo3(get)]
+    clean_text: Py<PyString>,
+}
+
+impl RescueResult {
+    pub fn new(input: &Bound<PyString>, turn: Option<core::Turn>) -> PyResult<Self> {
+        let Some(turn) = turn.filter(|turn| turn.outcome() != core::Outcome::Answer) else {
+            return Ok(Self { detected: false, calls: Vec::new(), clean_text: input.clone().unbind() });
+        };
+        Ok(Self {
+            detected: true,
+            clean_text: decode(input.py(), turn.text.trim_ascii())?.unbind(),
+            calls: turn.calls,
+        })
+    }
+}
+
+#[pymethods]
+impl RescueResult {
+    #[getter]
+    fn calls<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
+        (!self.calls.is_empty()).then(|| call_list(py, &self.calls)).transpose()
+    }
+
+    fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
+        let same_text = self.clean_text.bind(py).as_any().eq(&other.clean_text)?;
+        Ok(same_text && self.detected == other.detected && self.calls == other.calls)
+    }
+
+    fn __repr__(this: &Bound<Self>) -> PyResult<String> {
+        repr(this, &["detected", "calls", "clean_text"], &[])
+    }
+}
+
+/// A dataclass's repr, with the `optional` fields only where they are set.
+fn repr(object: &Bound<PyAny>, fields: &[&str], optional: &[&str]) -> PyResult<String> {
+    let mut shown = Vec::new();
+    for field in fields.iter().chain(optional) {
+        let value = object.getattr(field)?;
+        if fields.contains(field) || value.is_truthy()? {
+            shown.push(format!("{field}={}", value.repr()?));
+        }
+    }
+    Ok(format!("{}({})", object.get_type().name()?, shown.join(", ")))
+}
