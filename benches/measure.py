@@ -2,6 +2,7 @@
 
 import gc
 import math
+import statistics
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -110,7 +111,7 @@ def time_each(step: Callable[[Any], object], inputs: Iterable[Any]) -> list[int]
 def p50_p99_worst(time_steps: Callable[[], list[int]]) -> tuple[float, float, float]:
     """Each step keeps its best of three passes, which drops interrupts but not a step that is always slow."""
     clock = time.perf_counter_ns
-    clock_cost = sorted(-clock() + clock() for _ in range(1001))[500]
+    clock_cost = statistics.median(min(-clock() + clock() for _ in range(3)) for _ in range(1001))
     spans = sorted(map(min, time_steps(), time_steps(), time_steps()))
     p50, p99, worst = (max(0, spans[int(share * (len(spans) - 1))] - clock_cost) for share in (0.5, 0.99, 1))
     return p50, p99, worst
