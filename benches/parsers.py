@@ -1,7 +1,7 @@
 """Every parser behind one interface, each driven the way its own server drives it.
 
-A parser hands over the text to show and the calls. Pieces are joined and compared off the clock, so a
-peer that streams arguments in fragments is not charged for assembling them.
+A parser hands over the text to show and the calls. A timed stream reads each piece and drops it, as a server
+does once it is sent. Only the check passes `keep`: hoarding new strings would cost the peers more than us.
 """
 
 import json
@@ -26,7 +26,7 @@ class Parser(Protocol):
     def open(self) -> Any:
         """What one turn needs, made off the clock."""
 
-    def stream(self, parser: Any, deltas: list[str]) -> Answer: ...
+    def stream(self, parser: Any, deltas: list[str], keep: bool) -> Answer: ...
 
 
 class Ours:
@@ -38,10 +38,11 @@ class Ours:
     def open(self) -> Hygiene:
         return self.hygiene
 
-    def stream(self, parser: Hygiene, deltas: list[str]) -> Answer:
+    def stream(self, parser: Hygiene, deltas: list[str], keep: bool) -> Answer:
         stream, shown, calls = parser.stream(), [], []
         for delta in deltas:
-            if text := stream.feed(delta):
+            text = stream.feed(delta)
+            if keep:
                 shown.append(text)
         turn = stream.finish()
         shown.append(turn.text)
@@ -73,15 +74,19 @@ class Vllm:
         # finish() resets it, so one parser serves every turn, as one Hygiene does.
         return self.parser
 
-    def stream(self, parser: Any, deltas: list[str]) -> Answer:
+    def stream(self, parser: Any, deltas: list[str], keep: bool) -> Answer:
         new_output, shown, calls = self.module.ToolParserOutput, [], []
         for delta in deltas:
             output = new_output()
             parser.parse_into(delta, output)
-            if text := output.normal_text:
+            text = output.normal_text
+            if keep:
                 shown.append(text)
-            for call in output.calls:
-                calls.append((call.name, call.arguments))
+            if fragments := output.calls:
+                for call in fragments:
+                    name, arguments = call.name, call.arguments
+                    if keep:
+                        calls.append((name, arguments))
         output = parser.finish()
         shown.append(output.normal_text)
         for call in output.calls:
@@ -108,13 +113,13 @@ class Sglang:
     def open(self) -> Any:
         return self.module.FunctionCallParser(self.tools, "kimi_k2")
 
-    def stream(self, parser: Any, deltas: list[str]) -> Answer:
+    def stream(self, parser: Any, deltas: list[str], keep: bool) -> Answer:
         shown, calls = [], []
         for delta in deltas:
             text, fragments = parser.parse_stream_chunk(delta)
-            if text:
+            if keep:
                 shown.append(text)
-            calls += fragments
+                calls += fragments
         text, fragments = parser.parse_stream_end()
         shown.append(text)
         return shown, [(call.name, call.parameters) for call in calls + fragments]
@@ -134,14 +139,16 @@ class Transformers:
     def open(self) -> Any:
         return self.module.ResponseParser(self.template, prefix="", tools=TOOLS)
 
-    def stream(self, parser: Any, deltas: list[str]) -> Answer:
-        shown = []
+    def stream(self, parser: Any, deltas: list[str], keep: bool) -> Answer:
+        kept = []
         for delta in deltas:
-            for event in parser.feed(delta):
-                if event["field"] == "content" and event["type"] == "region_chunk":
-                    shown.append(event["text"])
+            events = parser.feed(delta)
+            if keep:
+                kept += events
         message, events = parser.finalize()
-        shown += [event["text"] for event in events if event["type"] == "region_chunk"]
+        if not keep:
+            return [], []
+        shown = [e["text"] for e in kept + events if (e["type"], e["field"]) == ("region_chunk", "content")]
         return shown, [
             (call["name"], json.dumps(call["arguments"])) for call in message.get("tool_calls", [])
         ]
@@ -150,18 +157,20 @@ class Transformers:
 def streaming(parser: Parser, sample: Sample) -> Side:
     """A checked side that streams the sample from the first delta to the finish. Its unit is a delta."""
     deltas = cut(sample.text)
-    side = Side(
+    for _ in range(2):  # The second turn shows that a reused parser starts clean.
+        check(parser.name, parser.stream(parser.open(), deltas, keep=True), sample)
+    return Side(
         parser.name,
         run=lambda turn: parser.stream(*turn),
-        make=lambda: (parser.open(), [*map(unread, deltas)]),
+        make=lambda: (parser.open(), [*map(unread, deltas)], False),
         units=len(deltas),
     )
-    return _checked(side, sample)
 
 
 def whole(parser: Ours | Vllm, sample: Sample) -> Side:
     """A checked side that parses the sample in one piece."""
-    return _checked(Side(parser.name, parser.whole, lambda: unread(sample.text)), sample)
+    check(parser.name, parser.whole(sample.text), sample)
+    return Side(parser.name, parser.whole, lambda: unread(sample.text))
 
 
 def check(name: str, answer: Answer, sample: Sample) -> None:
@@ -175,12 +184,6 @@ def check(name: str, answer: Answer, sample: Sample) -> None:
     # No assert: pytest would spend minutes on a diff of megabytes.
     if "".join(shown).strip() != sample.shown.strip() or parsed != sample.calls:
         pytest.fail(f"{name} gave a wrong answer: text {''.join(shown)!r:.200}, calls {parsed!r:.200}")
-
-
-def _checked(side: Side, sample: Sample) -> Side:
-    for _ in range(2):  # The second turn shows that a reused parser starts clean.
-        check(side.name, side.run(side.make()), sample)
-    return side
 
 
 def _peer(module: str) -> ModuleType:

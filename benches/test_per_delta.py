@@ -25,7 +25,7 @@ def steps_of(deltas):
 
 
 def feeding(deltas, open_stream=HYGIENE.stream, name="llm_hygiene"):
-    """A side that drops what is shown, for comparisons with ourselves."""
+    """A side that does nothing but feed, for comparisons with ourselves and with an empty method."""
 
     def run(deltas):
         stream = open_stream()
@@ -108,7 +108,7 @@ def test_feed_empty_method(race):
             baseline.noop()
 
     empty = Side("an empty PyO3 method", run, lambda: deltas, len(deltas))
-    race("`Stream.feed`, result unused: english, 100KB", feeding(deltas), empty, target=1 / 2, per="delta")
+    race("`Stream.feed`: english, 100KB", feeding(deltas), empty, target=1 / 2, per="delta")
 
 
 def repeated_prose(times):
@@ -136,7 +136,7 @@ def repeated_call(times):
 def test_feed_growth(race, label, repeated, size, target):
     """Both sides see the same kilobyte of deltas, so only the length of the turn differs."""
     sample, deltas = repeated(SIZES[size] // SIZES["1KB"])
-    check("llm_hygiene", Ours().stream(HYGIENE, deltas), sample)
+    check("llm_hygiene", Ours().stream(HYGIENE, deltas, keep=True), sample)
     short = feeding(repeated(1)[1], name="itself at 1KB")
-    work = f"`Stream.feed`, result unused: {label}, {size}"
+    work = f"`Stream.feed`: {label}, {size}"
     race(work, feeding(deltas), short, target=target, per="delta", time_steps=steps_of(deltas))
