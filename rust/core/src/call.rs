@@ -98,7 +98,7 @@ impl CallReader {
             }
             let named_callable = matches!(callee, Some(Callee::Any(_) | Callee::Declared(_)));
             let body_start = skip_some_space(text, head_end);
-            let mut fits = Match::No;
+            let mut undecided = Match::No;
             for body in &dialect.bodies {
                 let starts = match (body.1.end(text, body_start, last), body.0) {
                     (Match::No, Body::Tags(_)) => dialect.close.end(text, body_start, last),
@@ -120,13 +120,13 @@ impl CallReader {
                         }));
                     }
                     Match::Cut if !last => return Match::Cut,
-                    Match::Cut => fits = Match::Cut,
+                    Match::Cut => undecided = Match::Cut,
                     Match::No => {}
                 }
             }
             misfit.headed |= if named_callable { dialect.bit } else { 0 };
             misfit.head_end = misfit.head_end.max(head_end);
-            fits
+            undecided
         })
     }
 

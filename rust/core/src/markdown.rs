@@ -155,7 +155,7 @@ impl Markdown {
             }
             // In mid-line, only a lone language name may follow a fence's opener.
             (_, b' ' | b'\t') => {
-                self.span_may_be_fence &= self.span.is_some_and(|span| span.column != Column::Body)
+                self.span_may_be_fence &= self.span.is_some_and(|span| span.column != Column::Body);
             }
             (_, b'\r') => {}
             _ => self.visible(byte),
@@ -164,7 +164,9 @@ impl Markdown {
     }
 
     pub fn step_over(&mut self, text: &[u8]) {
-        text.iter().for_each(|&byte| self.step(byte));
+        for &byte in text {
+            self.step(byte);
+        }
     }
 
     fn visible(&mut self, byte: u8) {

@@ -70,8 +70,7 @@ struct Item {
     is_nested: bool,
     /// Definitions use this key too, for a schema.
     has_parameters_key: bool,
-    has_foreign_key: bool,
-    last_foreign_key: Range<usize>,
+    foreign_keys: Vec<Range<usize>>,
 }
 
 impl Envelope {
@@ -182,9 +181,7 @@ impl Envelope {
             (Member::Arguments, _) if self.item.arguments.is_some() => return Err(bad),
             (Member::Arguments, b'[') | (Member::Foreign, _) if strict => return Err(bad),
             (Member::Arguments, _) => self.item.has_parameters_key = key == b"parameters",
-            (Member::Foreign, _) => {
-                (self.item.has_foreign_key, self.item.last_foreign_key) = (true, key_range)
-            }
+            (Member::Foreign, _) => self.item.foreign_keys.push(key_range),
             (Member::Neutral, _) => {}
         }
         (self.value, self.expect) = (Literal::new(Notation::Json, start), Expect::Value(member));
@@ -207,12 +204,12 @@ impl Item {
         let arguments = match self.arguments {
             _ if self.is_no_call => return Some(()),
             // A parameter that slipped out of the arguments, or a definition rather than a call.
-            Some(_) if self.has_foreign_key && declares(&text[self.last_foreign_key]) => return None,
+            Some(_) if self.foreign_keys.iter().any(|key| declares(&text[key.clone()])) => return None,
             Some(schema) if self.has_parameters_key && is_schema(&schema) && !declares(b"properties") => {
                 return None;
             }
             Some(arguments) => arguments,
-            None if context.strict || self.has_foreign_key => return None,
+            None if context.strict || !self.foreign_keys.is_empty() => return None,
             None => b"{}".to_vec(),
         };
         context.push(&callee, arguments);

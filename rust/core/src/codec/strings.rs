@@ -169,7 +169,9 @@ impl StringReader {
                     _ => (1, b"\\"),
                 };
                 let json = rewrite.replace(text, at..at + length);
-                data.iter().for_each(|&byte| push_escaped(json, byte));
+                for &byte in data {
+                    push_escaped(json, byte);
+                }
                 return Step::Done(at + length);
             }
         };

@@ -4,7 +4,7 @@ use super::skip::{Skip, Until};
 use super::tail::Held;
 use super::{Engine, Flow, Follows, Input, State};
 use crate::call::{CallReader, Verdict};
-use crate::grammar::{Evidence, GRAMMAR, RowSet};
+use crate::grammar::{Evidence, GRAMMAR, Match, RowSet};
 use crate::hygiene::Job;
 use crate::scan::{LOOKAHEAD, skip_some_space};
 use crate::turn::{DeadReason, RemovedKind};
@@ -54,7 +54,7 @@ impl Engine {
         let in_declared_call = found.named_callable && found.in_arguments;
         match fault {
             // "Wrap it in <tool_call>name</tool_call>" fits a grammar too.
-            None => !(is_spaced && found.called_unknown && !found.in_arguments && !found.in_section),
+            None => !is_spaced || !found.called_unknown || found.in_arguments || found.in_section,
             Some(DeadReason::Truncated) if self.think != 0 => {
                 in_declared_call
                     && GRAMMAR.markers.all_in(text).all(|marker| marker.roles.closes_think & self.think == 0)
@@ -70,6 +70,22 @@ impl Engine {
             }
             Some(DeadReason::Malformed) => found.in_arguments || found.in_section && found.named_callable,
             Some(_) => true,
+        }
+    }
+
+    /// Whitespace between the tags of one section is part of its markup, and ends no line of the prose.
+    pub(super) fn space_in_section(&mut self, input: Input) -> Option<Flow> {
+        let is_held = self.tail.as_ref().is_some_and(|tail| tail.has_calls());
+        if self.follows != Follows::Call || self.section == 0 || !self.gap.is_empty() || is_held {
+            return None;
+        }
+        let next = skip_some_space(input.text, 0);
+        match GRAMMAR.markers.find(input.text, next, input.last) {
+            Match::Cut if !input.last => Some(Flow::Wait),
+            Match::Yes(marker) if (marker.roles.closes() | marker.roles.opens_call) & self.section != 0 => {
+                Some(self.cut(RemovedKind::Call, &input.text[..next]))
+            }
+            _ => None,
         }
     }
 

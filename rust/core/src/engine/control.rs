@@ -27,7 +27,7 @@ impl Engine {
             if roles.closes_section & dialect != 0 || !by_section && roles.closes_call & dialect != 0 {
                 self.foreign = None;
             }
-            return Some(if roles.is(Flag::EndToken) {
+            return Some(if roles.is(Flag::EndToken) && self.foreign.is_some() {
                 self.end_token(roles, text)
             } else {
                 self.show_marker(text)
@@ -223,8 +223,14 @@ impl Engine {
     }
 
     /// The text ends inside a marker. That is ordinary text, unless it comes straight after other markup.
-    pub(super) fn cut_off_marker(&mut self, input: Input) -> Option<Flow> {
+    pub(super) fn cut_off_marker(&mut self, is_quoted: bool, input: Input) -> Option<Flow> {
+        if is_quoted || !input.last {
+            return None;
+        }
         let roles = GRAMMAR.markers.completions(input.text);
+        if roles.dialects() == 0 && !roles.is_control() {
+            return None;
+        }
         let is_token = input.text.starts_with(b"<|");
         if self.follows == Follows::Call && input.text[0].is_ascii_punctuation() {
             let may_close = roles.closes() != 0 || roles.is(Flag::EndToken) && !input.truncated;

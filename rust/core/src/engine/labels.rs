@@ -61,8 +61,10 @@ fn is_whole_turn(turn: &[u8]) -> bool {
 fn is_link_destination(text: &[u8]) -> bool {
     let text = text.trim_ascii();
     let (address, title) = text.split_at(text.iter().position(|&byte| is_space(byte)).unwrap_or(text.len()));
-    let is_address = address.contains(&b'/')
-        || [&b"#"[..], b"mailto:", b"www."].iter().any(|start| address.starts_with(start))
+    let is_address = memchr::memmem::find(address, b"://").is_some()
+        || [&b"#"[..], b"/", b"./", b"../", b"mailto:", b"www."]
+            .iter()
+            .any(|start| address.starts_with(start))
         || [&b".md"[..], b".html"].iter().any(|end| address.ends_with(end));
     is_address && matches!(title.trim_ascii(), [] | [b'"', .., b'"'] | [b'\'', .., b'\''] | [b'(', .., b')'])
 }

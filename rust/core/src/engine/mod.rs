@@ -223,8 +223,7 @@ impl Engine {
         }
         let byte = input.text[0];
         if is_space(byte) {
-            self.space(byte);
-            return Flow::Took(1);
+            return self.space_in_section(input).unwrap_or_else(|| self.space(byte));
         }
         self.markdown.settle(byte);
         self.markup(input).unwrap_or_else(|| {
@@ -234,7 +233,7 @@ impl Engine {
         })
     }
 
-    fn space(&mut self, byte: u8) {
+    fn space(&mut self, byte: u8) -> Flow {
         let is_break = matches!(byte, b'\r' | b'\n');
         self.markdown.step(byte);
         if byte == b'\n' {
@@ -246,6 +245,7 @@ impl Engine {
         } else {
             self.show(&[byte]);
         }
+        Flow::Took(1)
     }
 
     /// Reads the markup at the cursor, if there is any.
@@ -274,9 +274,11 @@ impl Engine {
         if may_be_marker && GRAMMAR.markers.may_start_with(byte) {
             let flow = match GRAMMAR.markers.find(input.text, 0, input.last) {
                 Match::Cut if !input.last => Some(Flow::Wait),
-                Match::Cut if !is_quoted => self.cut_off_marker(input),
-                Match::Yes(marker) => self.marker(&marker, is_quoted, input),
-                _ => None,
+                Match::Cut => self.cut_off_marker(is_quoted, input),
+                Match::Yes(marker) => {
+                    self.marker(&marker, is_quoted, input).or_else(|| self.cut_off_marker(is_quoted, input))
+                }
+                Match::No => None,
             };
             if flow.is_some() {
                 return flow;

@@ -27,13 +27,13 @@ pub struct Report {
     pub dead: Option<DeadReason>,
     pub dialect: Option<&'static str>,
     removed: Vec<(RemovedKind, Vec<u8>)>,
-    /// How many more bytes `removed` may keep.
-    room: usize,
+    /// How many more bytes `removed` may keep; `None` once it is full.
+    room: Option<usize>,
 }
 
 impl Output {
     pub fn new(most_removed: usize) -> Self {
-        Self { report: Report { room: most_removed, ..Report::default() }, ..Self::default() }
+        Self { report: Report { room: Some(most_removed), ..Report::default() }, ..Self::default() }
     }
 
     pub fn wrote_text(&self) -> bool {
@@ -48,9 +48,12 @@ impl Output {
             (&mut self.text, &mut self.wrote_text)
         };
         if self.after_cut {
+            // Punctuation at the start of a line may be a fence or a bullet.
+            let stays_apart =
+                self.lead_must_stay || gap.is_empty() || text.first().is_some_and(u8::is_ascii_punctuation);
             match gap.iter().rposition(|&byte| byte == b'\n') {
                 Some(at) if !*wrote => gap = &gap[at + 1..],
-                None if *wrote && (gap.is_empty() || self.lead_must_stay) => sink.append(&mut self.lead),
+                None if *wrote && stays_apart => sink.append(&mut self.lead),
                 _ => {}
             }
             self.lead.clear();
@@ -102,17 +105,18 @@ impl Output {
 
 impl Report {
     /// Records removed text, as far as there is room. `continues` joins it to the last entry of its kind.
-    pub fn remove(&mut self, kind: RemovedKind, mut text: &[u8], continues: bool) {
-        if text.len() > self.room {
-            let end = (0..=self.room).rev().find(|&end| starts_char(text[end])).unwrap_or(0);
-            (text, self.room) = (&text[..end], 0);
-        } else {
-            self.room -= text.len();
-        }
+    pub fn remove(&mut self, kind: RemovedKind, text: &[u8], continues: bool) {
+        let Some(room) = self.room.filter(|_| !text.is_empty()) else { return };
+        self.room = room.checked_sub(text.len());
+        // One byte too many shows whether the limit splits a character.
+        let text = &text[..text.len().min(room.saturating_add(1))];
         match self.removed.last_mut() {
-            _ if text.is_empty() => {}
             Some((last, kept)) if continues && *last == kind => kept.extend_from_slice(text),
             _ => self.removed.push((kind, text.to_vec())),
+        }
+        if let (None, Some((_, kept))) = (self.room, self.removed.last_mut()) {
+            kept.truncate(kept.iter().rposition(|&byte| starts_char(byte)).unwrap_or(0));
+            self.removed.pop_if(|(_, kept)| kept.is_empty());
         }
     }
 

@@ -88,7 +88,7 @@ impl Tail {
 
     fn push(&mut self, kind: Held, gap: &[u8], text: &[u8], is_spaced: bool) {
         let continues = self.last() == Some(kind);
-        if kind == Held::Cut && continues {
+        if kind == Held::Cut && continues && gap.is_empty() {
             return;
         }
         self.text.extend_from_slice(gap);

@@ -180,11 +180,10 @@ impl Markers {
             match (pattern.end(text, at, last), &mut found) {
                 (Match::Cut, _) if !last => return Match::Cut,
                 (Match::Cut, Match::No) => found = Match::Cut,
-                (Match::Yes(end), Match::Yes(Marker { end: longest, roles: all })) if end <= *longest => {
-                    if end == *longest {
-                        *all |= roles;
-                    }
+                (Match::Yes(end), Match::Yes(Marker { end: longest, roles: all })) if end == *longest => {
+                    *all |= roles
                 }
+                (Match::Yes(end), Match::Yes(longest)) if end < longest.end => {}
                 (Match::Yes(end), _) => found = Match::Yes(Marker { end, roles: *roles }),
                 _ => {}
             }
