@@ -1,7 +1,7 @@
-from collections.abc import Iterable, Mapping
-from typing import Any, Final, Literal, Protocol, TypeAlias, final, type_check_only
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Final, Literal, Protocol, TypeAlias, final, type_check_only
 
-from typing_extensions import Self
+from typing_extensions import Self, disjoint_base
 
 __all__ = [
     "ANY_TOOL",
@@ -10,11 +10,14 @@ __all__ = [
     "RescuedToolCall",
     "Stream",
     "Turn",
+    "WireFilter",
+    "WireRequest",
     "_Baseline",
     "__version__",
     "_dialects",
     "contains_dialect_marker",
     "could_become_dialect_marker",
+    "error_body",
     "rescue_inline_tool_calls",
     "sanitize_assistant_text",
     "sanitize_stream",
@@ -101,6 +104,39 @@ def could_become_dialect_marker(text: str) -> bool: ...
 def contains_dialect_marker(text: str) -> bool: ...
 def rescue_inline_tool_calls(text: str, tool_names: _Tools) -> RescueResult: ...
 def _dialects() -> list[tuple[str, str]]: ...
+
+@final
+class WireRequest:
+    FIELDS: ClassVar[list[str]]
+    def __new__(cls, body: bytes, api: str, hygiene: Hygiene) -> Self: ...
+    def clean(
+        self, body: bytes, call_id: Callable[[str, int], str] | None
+    ) -> tuple[bytes | None, list[Turn], str | None]: ...
+
+@disjoint_base
+class WireFilter:
+    MAX_EVENT_BYTES: ClassVar[int]
+    def __new__(
+        cls,
+        request: WireRequest,
+        on_turn: Callable[[Turn], object] | None,
+        observe_only: bool,
+        call_id: Callable[[str, int], str] | None,
+    ) -> Self: ...
+    def feed(self, data: bytes | bytearray | memoryview, /) -> bytes: ...
+    def finish(self) -> bytes: ...
+    @property
+    def committed(self) -> bool: ...
+    @property
+    def ended(self) -> bool: ...
+    @property
+    def turn(self) -> Turn | None: ...
+    @property
+    def error(self) -> bytes | None: ...
+    @property
+    def dead(self) -> bool: ...
+
+def error_body(api: str, status: int, code: str, message: str) -> bytes: ...
 
 @final
 class _Baseline:

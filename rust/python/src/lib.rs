@@ -6,6 +6,7 @@ mod stream;
 mod text;
 mod tools;
 mod turn;
+mod wire;
 
 use pyo3::prelude::*;
 
@@ -38,6 +39,7 @@ mod _native {
         hygiene::Hygiene,
         stream::Stream,
         turn::{RescueResult, RescuedToolCall, Turn},
+        wire::{WireFilter, WireRequest, error_body},
     };
 
     #[pymodule_init]

@@ -1,0 +1,17 @@
+"""The OpenAI SDK with one added argument. Set OPENAI_BASE_URL, OPENAI_API_KEY and MODEL for your server."""
+
+import os
+
+import llm_hygiene.http
+from openai import OpenAI
+
+city = {"type": "object", "properties": {"city": {"type": "string"}}}
+
+with OpenAI(http_client=llm_hygiene.http.client()) as client:
+    completion = client.chat.completions.create(
+        model=os.environ.get("MODEL", "Qwen/Qwen3-8B"),
+        messages=[{"role": "user", "content": "What is the weather in Oslo?"}],
+        tools=[{"type": "function", "function": {"name": "get_weather", "parameters": city}}],
+    )
+message = completion.choices[0].message
+print(message.tool_calls or message.content)

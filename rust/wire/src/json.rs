@@ -1,0 +1,270 @@
+//! Reads JSON one level at a time, as slices of its source, and edits it by splicing.
+//!
+//! A missing value is an empty `Node`, so look-ups chain and a wrong type reads as absent.
+//! Decoded strings are WTF-8: providers split surrogate pairs across deltas.
+
+use std::borrow::Cow;
+use std::fmt::{self, Write};
+use std::ops::Range;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+pub const BOM: &str = "\u{feff}";
+
+/// Invalid UTF-8 reads as U+FFFD, as it does in a browser.
+pub fn to_text(bytes: &[u8]) -> Cow<'_, str> {
+    // The strict check is several times faster.
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}
+
+/// The source text of one value.
+#[derive(Clone, Copy, Default)]
+pub struct Node<'a>(pub &'a str);
+
+impl<'a> Node<'a> {
+    pub fn object(self) -> Object<'a> {
+        if self.0.starts_with('{') { Object::parse(self.0).unwrap_or_default() } else { Object::default() }
+    }
+
+    pub fn is_array(self) -> bool {
+        self.0.starts_with('[')
+    }
+
+    pub fn objects(self) -> Vec<Object<'a>> {
+        self.items().into_iter().map(Node::object).collect()
+    }
+
+    pub fn items(self) -> Vec<Node<'a>> {
+        if !self.is_array() {
+            return Vec::new();
+        }
+        let items: Vec<&RawValue> = serde_json::from_str(self.0).unwrap_or_default();
+        items.into_iter().map(|item| Node(item.get())).collect()
+    }
+
+    pub fn is_string(self) -> bool {
+        self.0.starts_with('"')
+    }
+
+    /// The decoded string; empty for any other value.
+    pub fn text(self) -> Cow<'a, [u8]> {
+        if !self.is_string() {
+            return Cow::default();
+        }
+        decode(self.0.as_bytes()).unwrap_or_default()
+    }
+
+    /// The string as a name to match on.
+    pub fn name(self) -> Cow<'a, str> {
+        match self.text() {
+            Cow::Borrowed(text) => String::from_utf8_lossy(text),
+            Cow::Owned(text) => String::from_utf8_lossy(&text).into_owned().into(),
+        }
+    }
+
+    pub fn number(self) -> Option<u64> {
+        self.0.parse().ok()
+    }
+
+    /// Whether there is a value other than `null` or an empty string, array or object.
+    pub fn is_filled(self) -> bool {
+        match self.0.as_bytes() {
+            b"" | b"null" | b"\"\"" => false,
+            [b'[' | b'{', inside @ .., _] => !inside.trim_ascii().is_empty(),
+            _ => true,
+        }
+    }
+
+    /// Where this value lies in `source`, if it is a slice of it.
+    pub fn range_in(self, source: &[u8]) -> Option<Range<usize>> {
+        let start = self.0.as_ptr().addr().checked_sub(source.as_ptr().addr())?;
+        let end = start + self.0.len();
+        (end <= source.len()).then_some(start..end)
+    }
+}
+
+#[derive(Default)]
+pub struct Object<'a> {
+    pub node: Node<'a>,
+    members: Vec<(Text<'a>, &'a RawValue)>,
+}
+
+impl<'a> Object<'a> {
+    pub fn parse(source: &'a str) -> serde_json::Result<Self> {
+        let source = source.trim_start_matches(BOM).trim_ascii();
+        let mut reader = serde_json::Deserializer::from_str(source);
+        let members = reader.deserialize_map(Members)?;
+        reader.end()?;
+        Ok(Self { node: Node(source), members })
+    }
+
+    /// The last member of that name, as the SDKs read it.
+    pub fn get(&self, key: &str) -> Node<'a> {
+        let member = self.members.iter().rfind(|(name, _)| *name.0 == *key.as_bytes());
+        Node(member.map_or("", |(_, value)| value.get()))
+    }
+
+    pub fn kind(&self) -> Cow<'a, str> {
+        self.get("type").name()
+    }
+}
+
+struct Members;
+
+impl<'a> Visitor<'a> for Members {
+    type Value = Vec<(Text<'a>, &'a RawValue)>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a JSON object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        let mut members = Vec::with_capacity(8);
+        while let Some(member) = map.next_entry()? {
+            members.push(member);
+        }
+        Ok(members)
+    }
+}
+
+/// Read as bytes, since `serde_json` refuses lone surrogates in a `str`.
+#[derive(Default)]
+struct Text<'a>(Cow<'a, [u8]>);
+
+impl<'a> Deserialize<'a> for Text<'a> {
+    fn deserialize<D: Deserializer<'a>>(reader: D) -> Result<Self, D::Error> {
+        reader.deserialize_bytes(Text::default())
+    }
+}
+
+impl<'a> Visitor<'a> for Text<'a> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a string")
+    }
+
+    fn visit_borrowed_bytes<E>(self, text: &'a [u8]) -> Result<Self, E> {
+        Ok(Self(text.into()))
+    }
+
+    fn visit_bytes<E>(self, text: &[u8]) -> Result<Self, E> {
+        Ok(Self(text.to_vec().into()))
+    }
+}
+
+/// Decodes a string literal, quotes included.
+pub fn decode(literal: &[u8]) -> Option<Cow<'_, [u8]>> {
+    serde_json::from_slice(literal).ok().map(|Text(text)| text)
+}
+
+/// Writes text as a string literal that no reader will break into lines.
+pub fn quote(text: impl AsRef<[u8]>) -> String {
+    let text = text.as_ref();
+    let mut literal = String::with_capacity(text.len() + 8);
+    literal.push('"');
+    escape_surrogates(text, &mut literal, |run, literal| {
+        for character in run.chars() {
+            match character {
+                '"' | '\\' => literal.extend(['\\', character]),
+                '\n' => literal.push_str("\\n"),
+                // Python's `splitlines` also breaks at the last three.
+                '\0'..='\x1f' | '\u{85}' | '\u{2028}' | '\u{2029}' => escape(character.into(), literal),
+                _ => literal.push(character),
+            }
+        }
+    });
+    literal.push('"');
+    literal
+}
+
+/// Turns JSON whose strings may hold raw surrogates into UTF-8.
+pub fn embed(json: &[u8]) -> String {
+    let mut out = String::with_capacity(json.len());
+    escape_surrogates(json, &mut out, |run, out| out.push_str(run));
+    out
+}
+
+fn escape_surrogates(text: &[u8], out: &mut String, write_run: impl Fn(&str, &mut String)) {
+    // A surrogate shows as three invalid bytes in a row.
+    let mut unit = 0;
+    for chunk in text.utf8_chunks() {
+        write_run(chunk.valid(), out);
+        for &byte in chunk.invalid() {
+            unit = if byte == 0xED { 0xD } else { unit << 6 | u32::from(byte & 0x3F) };
+            if unit >= 0xD800 {
+                escape(std::mem::take(&mut unit), out);
+            }
+        }
+    }
+}
+
+fn escape(unit: u32, out: &mut String) {
+    write!(out, "\\u{unit:04x}").expect("a String takes any write");
+}
+
+/// Writes an object from keys that need no escaping and values that are JSON already.
+pub fn object(members: &[(&str, impl AsRef<str>)]) -> String {
+    let members: Vec<_> =
+        members.iter().map(|(key, value)| format!("\"{key}\":{}", value.as_ref())).collect();
+    format!("{{{}}}", members.join(","))
+}
+
+/// Changes to one source text. They must not overlap.
+pub struct Edits<'a> {
+    source: &'a str,
+    /// An empty range is an addition at the end of an object or array.
+    splices: Vec<(Range<usize>, String)>,
+}
+
+impl<'a> Edits<'a> {
+    pub fn of(object: &Object<'a>) -> Self {
+        Self { source: object.node.0, splices: Vec::new() }
+    }
+
+    pub fn replace(&mut self, node: Node<'a>, json: String) {
+        if node.0 != json
+            && let Some(range) = self.locate(node)
+        {
+            self.splices.push((range, json));
+        }
+    }
+
+    pub fn set(&mut self, object: &Object<'a>, key: &str, json: String) {
+        match object.get(key) {
+            Node("") => self.push(object.node, format!("\"{key}\":{json}")),
+            node => self.replace(node, json),
+        }
+    }
+
+    pub fn push(&mut self, container: Node<'a>, json: String) {
+        if let Some(range) = self.locate(container) {
+            self.splices.push((range.end - 1..range.end - 1, json));
+        }
+    }
+
+    fn locate(&self, node: Node<'a>) -> Option<Range<usize>> {
+        node.range_in(self.source.as_bytes()).filter(|range| !range.is_empty())
+    }
+
+    /// The edited text, or `None` when there is no change.
+    pub fn apply(mut self) -> Option<String> {
+        if self.splices.is_empty() {
+            return None;
+        }
+        self.splices.sort_by_key(|(range, _)| range.start);
+        let mut out = String::new();
+        let mut copied = 0;
+        for (range, json) in self.splices {
+            out.push_str(&self.source[copied..range.start]);
+            if range.is_empty() && !out.trim_ascii_end().ends_with(['{', '[']) {
+                out.push(',');
+            }
+            out.push_str(&json);
+            copied = range.end;
+        }
+        out.push_str(&self.source[copied..]);
+        Some(out)
+    }
+}

@@ -1,0 +1,68 @@
+"""What is particular to the Responses API. `wire_apis` compares the five copies of the text in every test."""
+
+import json
+
+import pytest
+from llm_hygiene import wire
+from wire_apis import CALL, OSLO, RESPONSES, Seen, payloads
+from wire_drivers import cleaned, filtered, respond
+
+SEARCH = {"type": "web_search_call", "id": "ws_1", "status": "completed"}
+
+
+def test_each_message_is_cleaned(streamed):
+    texts = ["On it.\n", CALL, "Done.<|im_end|>"]
+    first, *rest = (RESPONSES.message(text, f"msg_{n}") for n, text in enumerate(texts))
+    response = {**RESPONSES.whole(""), "output": [first, SEARCH, *rest]}
+    body = filtered(RESPONSES, RESPONSES.replay(response)) if streamed else cleaned(RESPONSES, response)
+    assert RESPONSES.parse(body) == Seen("On it.\nDone.", [OSLO], "tool_calls")
+
+
+@pytest.mark.parametrize(
+    "missing", [(b"output_text.delta",), (b"output_text.", b"content_part.", b"output_item.")]
+)
+def test_text_that_comes_only_as_a_copy_is_cleaned(missing):
+    events = [
+        event for event in RESPONSES.stream("On it." + CALL) if not any(kind in event for kind in missing)
+    ]
+    stream = filtered(RESPONSES, events)
+    assert b"tool_call>" not in stream
+    assert RESPONSES.parse(payloads(stream)[-1]["response"]) == Seen("On it.", [OSLO], "tool_calls")
+
+
+def test_a_rescue_at_the_token_limit_completes_the_response(streamed):
+    assert respond(RESPONSES, streamed, CALL, finish="length") == Seen("", [OSLO], "tool_calls")
+
+
+def test_the_convenience_field_is_cleaned_too():
+    text = "On it." + CALL
+    assert cleaned(RESPONSES, {**RESPONSES.whole(text), "output_text": text})["output_text"] == "On it."
+
+
+def namespace(name):
+    return {"type": "namespace", "name": name, "tools": [RESPONSES.tool("get_weather")]}
+
+
+def test_a_call_carries_its_namespace():
+    call = cleaned(RESPONSES, RESPONSES.whole(CALL), {"tools": [namespace("sky")]})["output"][-1]
+    assert (call["namespace"], call["name"], json.loads(call["arguments"])) == ("sky", *OSLO)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"tools": [RESPONSES.tool("get_time"), namespace("sky"), namespace("sea")]},
+        {
+            "tools": [
+                RESPONSES.tool("get_time"),
+                {"type": "custom", "name": "get_weather"},
+                {"type": "web_search"},
+            ]
+        },
+        {"tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": [RESPONSES.tool("get_time")]}},
+    ],
+    ids=["ambiguous", "custom", "not allowed"],
+)
+def test_a_name_that_is_not_one_callable_function_is_dead(fields):
+    with pytest.raises(wire.DeadTurnError, match="unknown_tool"):
+        cleaned(RESPONSES, RESPONSES.whole(CALL), fields)
