@@ -5,6 +5,7 @@ import json
 import pickle
 import random
 import re
+from pathlib import Path
 
 import pytest
 from llm_hygiene import Hygiene, wire
@@ -212,6 +213,21 @@ def test_on_turn_may_read_the_filter(api):
     sse.feed(b"".join(api.stream(CALL)))
     sse.finish()
     assert seen == [(True, True)]
+
+
+def test_every_shared_case_comes_to_the_same_turn_on_the_wire():
+    lines = (Path(__file__).parents[1] / "cases" / "turns.jsonl").read_text(encoding="utf-8").splitlines()
+    cases = [case for case in map(json.loads, lines) if all("function" in tool for tool in case["tools"])]
+    assert len(cases) > 100
+    for case in cases:
+        expected = Hygiene(case["tools"]).clean(case["text"])
+        sse = new_filter(CHAT, {"tools": case["tools"]})
+        stream = b"".join(map(sse.feed, CHAT.stream(case["text"])))
+        assert (sse.turn.calls, sse.turn.dead_reason) == (expected.calls, expected.dead_reason), case["id"]
+        if expected.outcome != "dead":
+            deltas = [choice["delta"] for data in payloads(stream) for choice in data["choices"]]
+            reasoning = "".join(delta.get("reasoning_content", "") for delta in deltas)
+            assert (streamed_text(CHAT, stream), reasoning) == (expected.text, expected.reasoning), case["id"]
 
 
 FRAGMENTS = [

@@ -134,8 +134,8 @@ impl StreamFilter {
                         self.output.committed |= !is_blank(shown);
                         self.output.bytes.extend_from_slice(&bytes[copied..used - found.len]);
                         let (before, after) = (&frame[..found.literal.start], &frame[found.literal.end..]);
-                        let frame = [before, quote(shown).as_bytes(), after].concat();
-                        self.events.write_repeat(&frame, &mut self.output);
+                        let literal = quote(shown);
+                        self.events.write_repeat([before, literal.as_bytes(), after], &mut self.output);
                         copied = used;
                     }
                 }

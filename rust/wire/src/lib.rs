@@ -3,8 +3,6 @@
 //! `policy` decides what a turn comes to. Each module under `api` only reads and writes its own JSON.
 //! JSON is edited in place and never rebuilt, so whatever this crate does not know survives.
 
-#![allow(clippy::doc_markdown, reason = "OpenAI is a name, not an identifier")]
-
 mod api;
 mod filter;
 mod json;

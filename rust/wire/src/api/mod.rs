@@ -104,9 +104,9 @@ pub(crate) trait Events: Send + Sync {
     /// The judge of the last repeatable event.
     fn judge(&mut self) -> &mut Judge;
 
-    /// Writes a repeat of that event, whose text the judge has changed.
-    fn write_repeat(&mut self, frame: &[u8], output: &mut Output) {
-        output.bytes.extend_from_slice(frame);
+    /// Writes a repeat of that event, whose text the judge has changed. The new literal is the middle piece.
+    fn write_repeat(&mut self, pieces: [&[u8]; 3], output: &mut Output) {
+        output.write(&pieces);
     }
 
     fn write_error(&mut self, failure: Failure, output: &mut Output);
@@ -126,6 +126,12 @@ pub(crate) struct Output {
 }
 
 impl Output {
+    pub fn write(&mut self, pieces: &[&[u8]]) {
+        for piece in pieces {
+            self.bytes.extend_from_slice(piece);
+        }
+    }
+
     pub fn close(&mut self) {
         (self.ended, self.closed) = (true, true);
     }

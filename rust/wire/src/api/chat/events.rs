@@ -59,6 +59,8 @@ pub struct Chunks {
     choices: Vec<Choice>,
     /// The position of the choice that was read last.
     current: usize,
+    /// Whether its delta had a `reasoning_content`, if only a null one.
+    has_reasoning_field: bool,
     envelope: Members,
     /// A usage chunk that came before its turn had ended.
     usage: Vec<u8>,
@@ -66,7 +68,14 @@ pub struct Chunks {
 
 impl Chunks {
     pub fn new(request: Request) -> Self {
-        Self { request, choices: Vec::new(), current: 0, envelope: Vec::new(), usage: Vec::new() }
+        Self {
+            request,
+            choices: Vec::new(),
+            current: 0,
+            has_reasoning_field: false,
+            envelope: Vec::new(),
+            usage: Vec::new(),
+        }
     }
 
     fn read_choice<'a>(
@@ -87,6 +96,7 @@ impl Chunks {
         }
         let known = &mut self.choices[self.current];
         let (fields, ending) = (choice.get("delta").object(), ending(choice.get("finish_reason")));
+        self.has_reasoning_field = !fields.get("reasoning_content").0.is_empty();
         let content = fields.get("content");
         let text = content.text();
         let mut delta = Delta::default();
@@ -267,13 +277,18 @@ impl Events for Chunks {
         &mut self.choices[self.current].judge
     }
 
-    fn write_repeat(&mut self, frame: &[u8], output: &mut Output) {
+    fn write_repeat(&mut self, [before, text, after]: [&[u8]; 3], output: &mut Output) {
         let reasoning = self.judge().take_reasoning();
         if reasoning.is_empty() {
-            return output.bytes.extend_from_slice(frame);
+            return output.write(&[before, text, after]);
         }
         output.committed |= !is_blank(&reasoning);
-        let frame = Frame::new(frame);
+        if !self.has_reasoning_field {
+            let reasoning = quote(reasoning);
+            return output.write(&[before, text, br#","reasoning_content":"#, reasoning.as_bytes(), after]);
+        }
+        let frame = [before, text, after].concat();
+        let frame = Frame::new(&frame);
         let event = Object::parse(&frame.data).unwrap_or_default();
         let mut edits = Edits::of(&event);
         for choice in event.get("choices").objects() {
