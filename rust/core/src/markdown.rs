@@ -89,6 +89,16 @@ impl Markdown {
         !self.at_line_start() && matches!(self.last_byte(), b' ' | b'\t')
     }
 
+    /// Whether this is right after an opening quotation mark.
+    pub fn follows_open_quote(&self) -> bool {
+        let recent = self.recent.to_be_bytes();
+        let is_quote = match recent {
+            [.., before, b'"' | b'\''] => is_space(before) || b"\0([=#".contains(&before),
+            _ => ["“", "‘", "「"].iter().any(|quote| recent.ends_with(quote.as_bytes())),
+        };
+        is_quote && !self.at_line_start()
+    }
+
     /// Whether the last line with text was a heading or ended in a colon.
     pub fn follows_introduction(&self) -> bool {
         self.follows_introduction

@@ -53,6 +53,8 @@ impl Engine {
         let is_spaced = self.is_spaced();
         let in_declared_call = found.named_callable && found.in_arguments;
         match fault {
+            _ if self.is_cited() => false,
+            None if reader.strict => !found.calls.is_empty(),
             // "Wrap it in <tool_call>name</tool_call>" fits a grammar too.
             None => !is_spaced || !found.called_unknown || found.in_arguments || found.in_section,
             Some(DeadReason::Truncated) if self.think != 0 => {
@@ -61,6 +63,11 @@ impl Engine {
             }
             Some(_) if self.think != 0 => false,
             Some(DeadReason::Malformed) if reader.strict => false,
+            Some(DeadReason::TooLarge) if reader.strict => {
+                in_declared_call
+                    || !found.calls.is_empty()
+                    || self.tail.as_ref().is_some_and(|tail| tail.has_calls())
+            }
             Some(_) if reader.strict => in_declared_call,
             Some(DeadReason::Truncated) => !(is_spaced && found.reads_as_prose),
             Some(DeadReason::Malformed) if text.len() > LOOKAHEAD => true,

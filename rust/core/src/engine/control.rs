@@ -104,7 +104,7 @@ impl Engine {
         let is_message = roles.is(Flag::ThinkMessage);
         let opens_turn = self.is_answer_start() && self.tail.is_none();
         let repeats_opener = self.think != 0 && self.follows == Follows::Nothing && self.tail.is_none();
-        let is_frame = !self.is_spaced() || self.is_framed && self.think == 0;
+        let is_frame = !self.is_spaced() || self.is_framed && self.think == 0 && !self.is_cited();
         if roles.opens_think != 0 && (opens_turn || repeats_opener || is_message && is_frame) {
             self.end_tail_before_frame();
             self.release_tail();
@@ -233,7 +233,8 @@ impl Engine {
         }
         let is_token = input.text.starts_with(b"<|");
         if self.follows == Follows::Call && input.text[0].is_ascii_punctuation() {
-            let may_close = roles.closes() != 0 || roles.is(Flag::EndToken) && !input.truncated;
+            let may_close =
+                roles.closes() & self.last_dialect != 0 || roles.is(Flag::EndToken) && !input.truncated;
             if roles.opens() & self.config.removes & GRAMMAR.marked != 0 && !may_close {
                 self.hold(Held::Opener, input.text, false);
             } else {

@@ -207,6 +207,11 @@ impl Engine {
     /// Whether the cursor stands where a word of a sentence would.
     fn is_spaced(&self) -> bool {
         matches!(self.follows, Follows::Text | Follows::Marker) && self.markdown.follows_space()
+            || self.is_cited()
+    }
+
+    fn is_cited(&self) -> bool {
+        self.follows == Follows::Text && self.markdown.follows_open_quote()
     }
 
     fn is_answer_start(&self) -> bool {

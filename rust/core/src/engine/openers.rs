@@ -115,7 +115,12 @@ impl Engine {
     fn misfit(&mut self, opener: &Opener, misfit: &Misfit, input: Input) -> Option<Flow> {
         let text = input.text;
         let marked = opener.rows() & self.config.removes & GRAMMAR.marked;
-        if marked == 0 || opener.is_fenced || self.think != 0 || text[0].is_ascii_alphabetic() {
+        if marked == 0
+            || self.is_cited()
+            || opener.is_fenced
+            || self.think != 0
+            || text[0].is_ascii_alphabetic()
+        {
             return None;
         }
         let (is_spaced, rest) = (self.is_spaced(), &text[opener.end..]);

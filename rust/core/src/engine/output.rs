@@ -6,6 +6,9 @@
 use crate::scan::starts_char;
 use crate::turn::{Call, DeadReason, RemovedKind, Turn};
 
+/// Past this many entries, removed text joins the last one: in a loop of tokens, entries outweigh their text.
+const MOST_ENTRIES: usize = 10_000;
+
 #[derive(Debug, Default)]
 #[allow(clippy::struct_excessive_bools)]
 pub struct Output {
@@ -110,8 +113,9 @@ impl Report {
         self.room = room.checked_sub(text.len());
         // One byte too many shows whether the limit splits a character.
         let text = &text[..text.len().min(room.saturating_add(1))];
+        let is_crowded = self.removed.len() == MOST_ENTRIES;
         match self.removed.last_mut() {
-            Some((last, kept)) if continues && *last == kind => kept.extend_from_slice(text),
+            Some((last, kept)) if continues && *last == kind || is_crowded => kept.extend_from_slice(text),
             _ => self.removed.push((kind, text.to_vec())),
         }
         if let (None, Some((_, kept))) = (self.room, self.removed.last_mut()) {
