@@ -216,7 +216,11 @@ def test_on_turn_may_read_the_filter(api):
 
 
 def test_every_shared_case_comes_to_the_same_turn_on_the_wire():
-    lines = (Path(__file__).parents[1] / "cases" / "turns.jsonl").read_text(encoding="utf-8").splitlines()
+    lines = (
+        (Path(__file__).parents[1] / "text" / "cases" / "turns.jsonl")
+        .read_text(encoding="utf-8")
+        .splitlines()
+    )
     cases = [case for case in map(json.loads, lines) if all("function" in tool for tool in case["tools"])]
     assert len(cases) > 100
     for case in cases:
