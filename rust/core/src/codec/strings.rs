@@ -205,7 +205,7 @@ impl<'t> Specials<'t> {
 
     #[inline]
     fn among(&self, bytes: [u8; 16]) -> u64 {
-        let bytes = u8x16::new(bytes);
+        let bytes = u8x16::from_array(bytes);
         let equal = |byte| bytes.simd_eq(u8x16::splat(byte));
         let control = bytes.min(u8x16::splat(0x1F)).simd_eq(bytes);
         (equal(b'"') | equal(b'\\') | equal(self.extra) | control).to_bitmask().into()

@@ -1,0 +1,82 @@
+//! The engine and its codecs: streamed equals whole, every call is valid, and nothing vanishes unseen.
+
+use std::sync::LazyLock;
+
+use llm_hygiene_core::{Hygiene, Options, Outcome, Reasoning, Shown, Tool, Tools, Turn};
+
+use crate::{SCHEMA, assert_is_call, spell, split};
+
+static SETTINGS: LazyLock<[Hygiene; 7]> = LazyLock::new(|| {
+    let tools: Tools = [Tool::new("get_weather".into(), Some(SCHEMA.into()))].into_iter().collect();
+    let with = |options| Hygiene::new(tools.clone(), options);
+    [
+        with(Options::default()),
+        with(Options { starts_in_reasoning: true, ..Options::default() }),
+        with(Options { reasoning: Reasoning::Keep, role_labels: vec!["Me:".into()], ..Options::default() }),
+        with(Options { max_call_bytes: 100, ..Options::default() }),
+        Hygiene::new(Tools::default(), Options::default()),
+        Hygiene::sanitizer(Options::default().role_labels),
+        Hygiene::rescuer(tools.clone()),
+    ]
+});
+
+pub fn engine(data: &[u8]) {
+    if let [setting, seed, data @ ..] = data {
+        check(&SETTINGS[usize::from(*setting) % SETTINGS.len()], &spell(data), *seed);
+    }
+}
+
+pub fn body(data: &[u8], head: &str, close: &str) {
+    if let [seed, data @ ..] = data {
+        check(&SETTINGS[0], &format!("{head}{}{close}", spell(data)), *seed);
+    }
+}
+
+pub fn pairs(data: &[u8]) {
+    body(data, "<|tool_call>call:get_weather{", "}<tool_call|>");
+    body(data, "call:get_weather{", "}");
+}
+
+/// `serde_json` is the independent judge: what it accepts must pass byte for byte.
+pub fn json(data: &[u8]) {
+    let [seed, data @ ..] = data else { return };
+    let arguments = format!("{{\"a\":{}}}", spell(data));
+    let turn = check(&SETTINGS[0], &format!("<function=get_weather>{arguments}</function>"), *seed);
+    if serde_json::from_str::<serde_json::Value>(&arguments).is_ok() {
+        assert_eq!(turn.calls[0].arguments, arguments.as_bytes());
+    }
+}
+
+fn check(hygiene: &Hygiene, text: &str, seed: u8) -> Turn {
+    let whole = hygiene.clean(text.as_bytes());
+    let (mut stream, mut shown) = (hygiene.stream(), String::new());
+    for delta in split(text, seed) {
+        shown += match stream.feed(delta.as_bytes()) {
+            Shown::Unchanged => delta,
+            Shown::Changed(text) => str::from_utf8(text).expect("no character is split"),
+        };
+    }
+    let mut streamed = stream.finish(false);
+    streamed.text.splice(..0, shown.bytes());
+    assert!(streamed == whole, "streamed differs from whole for {text:?}");
+
+    for call in whole.calls.iter().chain(&whole.salvaged) {
+        assert_is_call(&call.name, &call.arguments);
+    }
+    let parts = [&whole.text, &whole.reasoning].into_iter().chain(whole.removed.iter().map(|(_, text)| text));
+    let kept: usize = parts.map(|part| visible(str::from_utf8(part).expect("no character is split"))).sum();
+    if text.len() <= hygiene.options().max_call_bytes {
+        assert_eq!(kept, visible(text), "text vanished from {text:?}");
+    }
+    if whole.removed.is_empty() && !hygiene.options().starts_in_reasoning {
+        assert!(
+            whole.outcome() == Outcome::Answer && whole.text == text.as_bytes(),
+            "clean text changed: {text:?}"
+        );
+    }
+    whole
+}
+
+fn visible(text: &str) -> usize {
+    text.bytes().filter(|byte| !byte.is_ascii_whitespace()).count()
+}
