@@ -5,14 +5,14 @@ import json
 import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx2
-import llm_hygiene.http
+import psutil
 import pytest
 
+import llm_hygiene.http
 import traffic
 from measure import Side
 from server import ANSWER, EVENTS, PATH
@@ -85,7 +85,12 @@ async def drain_streams(port):
     await asyncio.wait_for(asyncio.gather(*(drain() for _ in range(STREAMS))), TIMEOUT_SECONDS)
 
 
-@pytest.mark.benchmark(timer=time.perf_counter)
+def server_seconds():
+    """The servers' CPU time: that is what bounds their events per second, whatever else the machine runs."""
+    return sum(sum(server.cpu_times()[:2]) for server in psutil.Process().children())
+
+
+@pytest.mark.benchmark(timer=server_seconds)
 def test_middleware(race, ports):
     def side(name, app):
         with httpx2.Client(trust_env=False) as client:
