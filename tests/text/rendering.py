@@ -78,7 +78,7 @@ PARAMETER = '<parameter name="{key}">{value}\x3c/parameter>\n'
 FUNCTION = "<function=%s>\n%s</function>"
 PAIR = "<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n"
 DEEPSEEK = "<｜tool▁calls▁begin｜>%s<｜tool▁calls▁end｜>"
-BARE = (*',{}[]<>"\n\t\x01', " ")
+BARE = (*',{}[]<>"\n\t\x01', "'", " ")
 
 DIALECTS = {
     "hermes": Dialect(envelope("<tool_call>\n%s\n</tool_call>")),

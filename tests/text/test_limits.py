@@ -98,3 +98,9 @@ def test_thousands_of_tools_and_cyclic_references():
     schema = {"$defs": {"Node": node}, "properties": {"n": {"$ref": "#/$defs/Node"}}}
     tools = [{"name": f"tool_{index}", "parameters": schema} for index in range(5000)]
     assert decoded(Hygiene(tools).clean(claude("TOOL_4321", n=5)).calls) == [("tool_4321", {"n": 5})]
+
+
+def test_the_size_limit_may_fall_anywhere_in_a_call():
+    for text in ["<|python_tag|>[ping()]", hermes("save", body="明天")]:
+        for limit in range(1, len(text)):
+            assert clean(text, max_call_bytes=limit).dead_reason == "too_large"

@@ -51,6 +51,17 @@ def test_no_dialect_runs_when_quoted_undeclared_or_unconsented(name, sample):
         f"<function=get_weather={ARGUMENTS}</function>",
         f"<function=get_weather {ARGUMENTS}></function>",
         f"<function=get_weather>{ARGUMENTS}",
+        f"<function=get_weather>={ARGUMENTS}</function>",
+        f"<function=get_weather({ARGUMENTS})</function>",
+        f"<tool_calls>\n{CALL}\n</tool_calls>",
+        f"```\n<|tools_prefix|>[{{'get_weather': {ARGUMENTS}}}]<|tools_suffix|>\n```",
+        f'<|message_model|>get_weather<|content_invoke_tool_json|>{{"args": {ARGUMENTS}}}<|end_message|>',
+        f'<xai:function_call name="get_weather">{PARAMETER}</xai:function_call name="get_weather">',
+        '<function name="get_weather"><param name="city">\n<![CDATA[Oslo]]>\n</param></function>',
+        claude("get_weather", city="Oslo").replace('"', "'"),
+        DSML.replace("｜", " | | "),
+        "call:get_weather{city:'Oslo'}",
+        'call:get_weather{city:<|"|>Oslo<|"|>}<tool_call|>',
         f"<tool_call>{ENVELOPE}</tool_c",
         f"<tool_call>\n<tool_call>{ENVELOPE}</tool_call>",
         f"<tool_call>\n```json\n{ENVELOPE}\n```\n</tool_call>",
@@ -92,6 +103,14 @@ def test_damage_with_one_reading_is_repaired(text):
         ("call:get_weather{city:Os", "truncated"),
         ('<|tool_call>call:get_weather{city:<|"|>Oslo<|"|>}', "truncated"),
         ('```xml\n<tool_call>{"name": "get_weather", "arguments": {"city": "Os', "truncated"),
+        ('Hi.\n<invoke name="ping"><|im_end|>', "truncated"),
+        (CALL + '\nAnd <tool_call>{"name": "get_weather", "city": "Oslo"}</tool_call>', "malformed"),
+        ("Ok. <|tool_call_start|>[get_weather('Oslo')]<|tool_call_end|>", "malformed"),
+        ('<invoke name="save">\n<parameter name="body">b</body>\n\x3c/invoke>', "malformed"),
+        (qwen("save", body="a\n<parameter=extra>\nb"), "malformed"),
+        (claude("save", body='a \x3c/invoke> <invoke name="save"> <parameter name="body">b'), "malformed"),
+        (claude("get_weather", city="Oslo\x3c/parameter>days>2"), "malformed"),
+        (claude("get_weather", city='Oslo\x3c/parameter>,<parameter name="days">2'), "malformed"),
         (CALL + hermes("os.get_weather"), "unknown_tool"),
         (kimi("call_7f3a"), "unknown_tool"),
         ('Now.<tool_call>{"name": "get_weather", "arguments": {"city": Oslo}}</tool_call>', "malformed"),
@@ -142,6 +161,19 @@ def test_dead_turns(text, reason):
         "[ping()](docs/ping.md)",
         "ping()",
         "[]",
+        "functools[]",
+        "call:other{a:b}\ncall:ping{}",
+        "Look for <tool_call>\nThanks.",
+        "Set it to:\n<tool_call>\nDone",
+        "The pattern is <function=NAME>",
+        "Use <function=save><parameter=body>, then the value.\n\nThat is all.",
+        "Phi uses:\n<|user|>, <|assistant|> and <|end|> as its tokens.\nMore.",
+        "Harmony:\n<|start|>assistant begins a message.",
+        '<function name="add">\n  <param name="a">int</param>\n  <returns>int</returns>\n</function>',
+        '{"name": "ping", "parameters": {"type": "object"}}',
+        '{"a": 1, // why\n "b": "<function=ping>{}</function>"}',
+        "[Called other with args: {}]\n[Called ping with args: {}]",
+        "[Called save with args: {}]\n[Tool result: saved]\n[Called ping with args: {}]",
         "<tools>[]</tools>",
         'The token "<|content_text|>" opens a message.',
         "You could send '<function=ping>{}</function>' to test it.",
@@ -160,6 +192,42 @@ def test_mentions_and_answers_stay_text(text):
 def test_a_json_answer_streams_as_soon_as_it_cannot_be_a_call():
     stream = Hygiene(TOOLS).stream()
     assert [stream.feed(delta) for delta in ['{"', "na", "tion", '": 1']] == ["", "", '{"nation', '": 1']
+
+
+@pytest.mark.parametrize(
+    "start", ['{"id": "', '[{"parameters": {"a": "', "Use <function=save><parameter=body> then "]
+)
+def test_what_names_no_call_is_held_for_2000_characters_at_most(start):
+    text = start.ljust(2005, "x")
+    assert "".join(map(Hygiene(TOOLS).stream().feed, text)) == text
+
+
+@pytest.mark.parametrize(
+    "made_up",
+    [
+        "Go?\n[User]: yes\n\nGood.",
+        "Go?<｜User｜>yes<｜Assistant｜>",
+        "Go?\n<tool_response>ok</tool_response>",
+    ],
+)
+def test_no_call_rests_on_made_up_text_that_stays(made_up):
+    turn = clean(f"{made_up}\n{CALL}")
+    assert (turn.outcome, turn.text, turn.removed) == ("answer", made_up, [("call", CALL)])
+
+
+@pytest.mark.parametrize(
+    "prose", ["The log:\n[User]: hi", "See the <tool_response> tag.", "[User]: docs/user\n"]
+)
+def test_a_call_runs_after_an_example_of_made_up_text(prose):
+    assert decoded(clean(f"{prose}\n{CALL}").calls) == OSLO
+
+
+def test_prose_around_broken_or_mentioned_markup_stays():
+    assert clean('[TOOL_CALLS]save[ARGS]{"body": oops}\n\nBye.').text == "Bye."
+    assert (
+        clean("The <tool_call> tag is next.\n\n<function=ping>{}</function>").text
+        == "The <tool_call> tag is next."
+    )
 
 
 def test_valid_arguments_pass_byte_for_byte():

@@ -87,3 +87,11 @@ def test_a_cut_never_yields_other_arguments(name):
             turn = hygiene.clean(text[:end])
             found = decoded(turn.calls + turn.salvaged)
             assert exact(found) == exact(calls[: len(found)]), text[:end]
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_a_cut_call_never_leaks_from_a_rescued_turn(name):
+    hygiene, text = Hygiene(["lookup"]), DIALECTS[name].render([("lookup", {"a": 1})] * 2)
+    for end in range(len(text)):
+        turn = streamed(hygiene.stream(), [text[:end]], truncated=True)
+        assert turn["outcome"] != "rescued" or turn["text"] in ("", "Checking."), text[:end]

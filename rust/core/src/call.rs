@@ -4,7 +4,7 @@
 
 use crate::codec::{Codec, Context, Found, Step};
 use crate::grammar::{Body, Captures, Dialect, Evidence, GRAMMAR, Match, Pattern, RowSet};
-use crate::scan::{Stops, skip_some_space};
+use crate::scan::{Stops, is_blank, skip_some_space};
 use crate::tools::{Callee, Tools};
 use crate::turn::DeadReason;
 
@@ -33,6 +33,8 @@ pub struct Misfit {
     pub cut: RowSet,
     /// These have a whole head that names a callable tool, but no body.
     pub headed: RowSet,
+    /// These count only for declared tools, and name another.
+    pub undeclared: RowSet,
     /// Where the longest whole head ends.
     pub head_end: usize,
 }
@@ -50,6 +52,8 @@ pub struct CallReader {
     /// How many of the found calls stand whatever follows. A list's do only once it is closed.
     pub complete: usize,
     pub strict: bool,
+    /// It was still a possible call at the hold limit, so only the size limit applies.
+    pub outlasted_hold: bool,
     pub body_start: usize,
     pub body_end: Option<usize>,
     body: &'static (Body, Pattern),
@@ -89,16 +93,27 @@ impl CallReader {
             Match::Yes(opener.end)
         };
         let mut captures = Captures::default();
-        opened.and_then(|at| dialect.head.capture(text, at, last, &mut captures)).and_then(|head_end| {
+        let head = opened.and_then(|at| {
+            dialect.head.capture(text, at, last, &mut captures).and_then(|end| Match::Yes((at, end)))
+        });
+        head.and_then(|(head_start, head_end)| {
             let strict = opener.is_fenced || dialect.row.evidence >= Evidence::Declared;
             let name = &text[captures.name];
             let callee = (!name.is_empty()).then(|| tools.resolve(name, captures.is_id));
+            // A longer spelling of the head may have been cut off.
+            let mut undecided = if last && dialect.head.end(text, head_start, false) == Match::Cut {
+                Match::Cut
+            } else {
+                Match::No
+            };
             if strict && matches!(callee, Some(Callee::Any(_) | Callee::Unknown)) {
+                let is_prose = text[0].is_ascii_alphabetic() && text.get(head_end) != Some(&b'{');
+                misfit.undeclared |= if is_prose { 0 } else { dialect.bit };
                 return Match::No;
             }
             let named_callable = matches!(callee, Some(Callee::Any(_) | Callee::Declared(_)));
             let body_start = skip_some_space(text, head_end);
-            let mut undecided = Match::No;
+
             for body in &dialect.bodies {
                 let starts = match (body.1.end(text, body_start, last), body.0) {
                     (Match::No, Body::Tags(_)) => dialect.close.end(text, body_start, last),
@@ -111,6 +126,7 @@ impl CallReader {
                             dialect,
                             found: Found { in_section, named_callable, ..Found::default() },
                             complete: 0,
+                            outlasted_hold: false,
                             strict,
                             body_start,
                             body_end: None,
@@ -130,9 +146,18 @@ impl CallReader {
         })
     }
 
+    /// Whether nothing so far sets this apart from an answer or a sentence.
+    pub fn is_doubtful(&self) -> bool {
+        !self.outlasted_hold && (self.strict && !self.found.named_callable || self.found.reads_as_prose)
+    }
+
     /// Until one of these bytes arrives, reading again cannot end the call.
     pub fn stops(&self, text: &[u8]) -> Stops {
-        if self.body_end.is_none() { self.codec.stops(text) } else { Stops::EVERY_BYTE }
+        if self.body_end.is_none() && !self.is_doubtful() {
+            self.codec.stops(text)
+        } else {
+            Stops::EVERY_BYTE
+        }
     }
 
     pub fn read(&mut self, text: &[u8], last: bool, truncated: bool, tools: &Tools) -> Verdict {
@@ -156,6 +181,8 @@ impl CallReader {
                     self.codec = Codec::new(self.body.0, &self.body.1, end - 1);
                 }
                 Match::Cut if !last => return Verdict::More,
+                // The text ends on a separator.
+                Match::Cut if !is_blank(&text[body_end..]) => return Verdict::Whole(text.len()),
                 _ => return self.read_closer(text, body_end, last),
             }
         }
@@ -176,6 +203,10 @@ impl CallReader {
         // Without an opener, the closer is all that marks the call.
         let is_unmarked = self.dialect.bit & GRAMMAR.openerless != 0;
         match self.dialect.close.end(text, next, last) {
+            // The text ends within a longer spelling.
+            Match::Yes(_) if last && self.dialect.close.end(text, next, false) == Match::Cut => {
+                return Verdict::Whole(text.len());
+            }
             Match::Yes(end) => return Verdict::Whole(end),
             Match::Cut if !last => return Verdict::More,
             Match::No if !self.dialect.needs_closer => return Verdict::Whole(body_end),

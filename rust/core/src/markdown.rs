@@ -41,6 +41,8 @@ pub struct Markdown {
     column: Column,
     indent: u8,
     json: Json,
+    /// How many braces are open in a JSON answer. Within one, a comment or a typo does not end the JSON.
+    open_objects: u8,
     run: Option<Run>,
     span: Option<Run>,
     fence: Option<Run>,
@@ -82,6 +84,10 @@ impl Markdown {
 
     pub fn last_byte(&self) -> u8 {
         self.recent.to_le_bytes()[0]
+    }
+
+    fn last_visible(&self) -> Option<u8> {
+        self.recent.to_le_bytes().into_iter().find(|&byte| !is_space(byte))
     }
 
     /// Whether this is mid-line after a space, where a word would stand.
@@ -180,10 +186,21 @@ impl Markdown {
     }
 
     fn visible(&mut self, byte: u8) {
+        if self.json != Json::No {
+            self.open_objects = match byte {
+                b'"' if self.open_objects == 0 && self.last_visible() == Some(b'{') => 1,
+                b'{' if self.open_objects > 0 => self.open_objects.saturating_add(1),
+                b'}' => self.open_objects.saturating_sub(1),
+                _ => self.open_objects,
+            };
+        }
         self.json = match (self.json, byte) {
             (Json::Possible | Json::Structure, b'{' | b'[') | (Json::Structure, b']') => Json::Structure,
             (Json::Structure, b'"') => Json::String,
-            (Json::Structure, _) if !Stops::JSON_STRUCTURE.contains(byte) => Json::Structure,
+            (Json::Structure, b'}') => Json::Structure,
+            (Json::Structure, _) if self.open_objects > 0 || !Stops::JSON_STRUCTURE.contains(byte) => {
+                Json::Structure
+            }
             _ => Json::No,
         };
         let leads = self.column == Column::Indent || self.column == Column::Bullet && self.follows_space();
@@ -221,7 +238,7 @@ impl Markdown {
                 ending.iter().rev().take_while(|&&byte| is_space(byte) || b"*_".contains(&byte)).count();
             let ending = &ending[..ending.len() - padding];
             self.follows_introduction =
-                self.is_heading || ending.ends_with(b":") || ending.ends_with("：".as_bytes());
+                self.is_heading || [":", "：", "==="].iter().any(|end| ending.ends_with(end.as_bytes()));
             self.follows_quoting = self.is_quoted();
             self.follows_prose = true;
         }

@@ -48,7 +48,7 @@ static CLASSES: [u16; 256] = {
         }
     }
     let mut table = [Stops::EVERY_BYTE.0 | Stops::JSON_STRUCTURE.0; 256];
-    flip(&mut table, Stops::JSON_STRUCTURE, b" \t{},:0123456789+-.Etruefalsn");
+    flip(&mut table, Stops::JSON_STRUCTURE, b" \t,:0123456789+-.Etruefalsn");
     flip(&mut table, Stops::PROSE, b"\r\n`<[]");
     // 0xE2 leads the triangle of one family's think closer.
     flip(&mut table, Stops::REASONING, b"\r\n`<[]\xE2");

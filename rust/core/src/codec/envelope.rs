@@ -137,7 +137,7 @@ impl Envelope {
             key.starts_with(FUSED_NAME) || MEMBERS.iter().any(|(known, _)| known.as_bytes().starts_with(key))
         };
         let strict = context.strict;
-        let key_range = short_string(text, self.at, |key| !strict || may_be_known(key))?;
+        let key_range = short_string(text, self.at, |key| !strict || self.name_as_key || may_be_known(key))?;
         let key = &text[key_range.clone()];
         if let Some(name) = key.strip_prefix(FUSED_NAME) {
             self.item.name(name, context).ok_or(bad)?;
@@ -199,13 +199,13 @@ impl Item {
     }
 
     fn finish(self, text: &[u8], context: &mut Context) -> Option<()> {
-        let callee = self.callee?;
+        let callee = self.callee.or_else(|| context.callee.cloned())?;
         let declares = |key: &[u8]| context.tools.schema_of(&callee).declares(key) == Some(true);
         let arguments = match self.arguments {
             _ if self.is_no_call => return Some(()),
             // A parameter that slipped out of the arguments, or a definition rather than a call.
             Some(_) if self.foreign_keys.iter().any(|key| declares(&text[key.clone()])) => return None,
-            Some(schema) if self.has_parameters_key && is_schema(&schema) && !declares(b"properties") => {
+            Some(schema) if self.has_parameters_key && is_schema(&schema, declares) => {
                 return None;
             }
             Some(arguments) => arguments,
@@ -228,8 +228,13 @@ fn short_string(text: &[u8], at: usize, may_become: impl Fn(&[u8]) -> bool) -> R
     }
 }
 
-fn is_schema(json: &[u8]) -> bool {
-    memchr::memmem::find(json, b"\"properties\"").is_some()
-        && serde_json::from_slice::<Value>(json)
-            .is_ok_and(|value| value["type"] == "object" && value["properties"].is_object())
+/// Whether these "arguments" are the schema of the arguments.
+fn is_schema(json: &[u8], declares: impl Fn(&[u8]) -> bool) -> bool {
+    let value =
+        memchr::memmem::find(json, b"\"object\"").and_then(|_| serde_json::from_slice::<Value>(json).ok());
+    let Some(Value::Object(members)) = value.filter(|value| value["type"] == "object") else { return false };
+    match members.get("properties") {
+        Some(properties) => properties.is_object() && !declares(b"properties"),
+        None => members.len() == 1 && !declares(b"type"),
+    }
 }

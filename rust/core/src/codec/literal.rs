@@ -19,8 +19,8 @@ pub enum Notation {
     Json,
     /// Python's literals and escapes, where a leading parenthesis holds keyword arguments.
     Keywords,
-    /// Bare keys, with strings between two `quote` tokens.
-    Pairs { quote: &'static str },
+    /// Bare keys, with strings between two tokens.
+    Pairs,
     /// Bare keys and bare strings, typed by the schema.
     BarePairs,
 }
@@ -161,7 +161,7 @@ impl Literal {
     }
 
     fn has_bare_keys(&self) -> bool {
-        matches!(self.notation, Notation::Pairs { .. } | Notation::BarePairs)
+        matches!(self.notation, Notation::Pairs | Notation::BarePairs)
     }
 
     fn advance(&mut self, expect: Expect) -> Option<Step> {

@@ -111,7 +111,7 @@ impl Codec {
             Body::Envelope => Self::Envelope(Envelope::new(at, false)),
             Body::NameAsKey => Self::Envelope(Envelope::new(at, true)),
             Body::Json => Self::Arguments(Literal::new(Notation::Json, at)),
-            Body::Pairs { quote } => Self::Arguments(Literal::new(Notation::Pairs { quote }, at)),
+            Body::Pairs => Self::Arguments(Literal::new(Notation::Pairs, at)),
             Body::BarePairs => Self::Arguments(Literal::new(Notation::BarePairs, at)),
             Body::PythonList => Self::Python(PythonCalls::new(at, true)),
             Body::Python => Self::Python(PythonCalls::new(at, false)),

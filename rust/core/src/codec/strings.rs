@@ -7,6 +7,7 @@ use wide::u8x16;
 
 use super::Step;
 use super::literal::Notation;
+use crate::grammar::STRING_TOKENS;
 use crate::scan::Stops;
 
 /// A copy of a source text with some ranges replaced, made only if there are any.
@@ -69,10 +70,14 @@ impl StringReader {
     ) -> Quoted {
         let rest = &text[*at..];
         let (prefix, delimiter, escapes): (_, &'static [u8], _) = match (notation, rest) {
-            (Notation::Pairs { quote }, _) if rest.starts_with(quote.as_bytes()) => {
-                (0, quote.as_bytes(), Escapes::None)
+            (Notation::Pairs | Notation::BarePairs, [b'<', ..]) => {
+                let mut tokens = STRING_TOKENS.iter().map(|token| token.as_bytes());
+                match tokens.find(|token| rest.starts_with(token) || token.starts_with(rest)) {
+                    Some(token) if token.len() <= rest.len() => (0, token, Escapes::None),
+                    Some(_) => return Quoted::Undecided,
+                    None => return Quoted::No,
+                }
             }
-            (Notation::Pairs { quote }, _) if quote.as_bytes().starts_with(rest) => return Quoted::Undecided,
             (Notation::Keywords, _) => {
                 let prefix = usize::from(rest[0] == b'r');
                 let delimiter: &[u8] = match &rest[prefix..] {
@@ -86,7 +91,7 @@ impl StringReader {
                 (prefix, delimiter, if prefix == 0 { Escapes::Python } else { Escapes::Raw })
             }
             (_, [b'"', ..]) => (0, b"\"", Escapes::Json),
-            (Notation::Json, [b'\'', ..]) => (0, b"'", Escapes::Python),
+            (_, [b'\'', ..]) => (0, b"'", Escapes::Python),
             _ => return Quoted::No,
         };
         let end = *at + prefix + delimiter.len();

@@ -32,6 +32,7 @@ struct OpenValue {
     key: Vec<u8>,
     kind: Range<usize>,
     start: usize,
+    holds_closer: bool,
     holds_example: bool,
     open_in_example: usize,
 }
@@ -41,6 +42,8 @@ enum Boundary {
     /// The closer is lost, and this tag starts what follows the value.
     NextTag,
     Data,
+    /// Either reading is likely, so the call is not rescued.
+    Unclear,
 }
 
 impl TagReader {
@@ -86,6 +89,7 @@ impl TagReader {
                     key,
                     kind: captures.kind,
                     start,
+                    holds_closer: false,
                     holds_example: false,
                     open_in_example: 0,
                 });
@@ -111,7 +115,11 @@ impl TagReader {
         last: bool,
         context: &mut Context,
     ) -> Result<(), Step> {
-        context.found.reads_as_prose = self.json.is_empty() && text.get(value.start) == Some(&b' ');
+        context.found.reads_as_prose = self.json.is_empty()
+            && matches!(
+                text[value.start..],
+                [b' ', b'a'..=b'z', ..] | [b',' | b'.' | b';', b' ' | b'\n', ..]
+            );
         loop {
             self.at += memchr::memchr2(b'<', b'[', &text[self.at..]).unwrap_or(text.len() - self.at);
             let found =
@@ -133,10 +141,20 @@ impl TagReader {
                     continue;
                 }
                 Some((Boundary::Closer, end)) => (self.unframed(&text[value.start..self.at]), end),
-                Some((Boundary::NextTag, _)) if self.style == TagStyle::Framed => {
-                    (self.unframed(&text[value.start..self.at]), self.at)
+                Some((Boundary::Unclear, _)) => return Err(Step::Bad(self.at)),
+                Some((Boundary::NextTag, _)) => {
+                    let raw = &text[value.start..self.at];
+                    let raw = if self.style == TagStyle::Framed {
+                        self.unframed(raw)
+                    } else {
+                        without_last_break(raw)
+                    };
+                    // The repair has one reading only if there is a value, and nothing in it may be its closer.
+                    if raw.is_empty() || value.holds_closer || ends_in_stray_closer(raw) {
+                        return Err(Step::Bad(self.at));
+                    }
+                    (raw, self.at)
                 }
-                Some((Boundary::NextTag, _)) => (without_last_break(&text[value.start..self.at]), self.at),
             };
             self.at = next;
             context.found.reads_as_prose = false;
@@ -155,8 +173,9 @@ impl TagReader {
     ) -> Option<Boundary> {
         let (own, roles) = (context.dialect.bit, &tag.roles);
         let before = &text[value.start..self.at];
-        let in_cdata = self.style == TagStyle::Cdata && before.starts_with(CDATA_OPEN);
-        if roles.dialects() & own == 0 || in_cdata && !before.ends_with(CDATA_CLOSE) {
+        let in_cdata =
+            self.style == TagStyle::Cdata && before[skip_some_space(before, 0)..].starts_with(CDATA_OPEN);
+        if roles.dialects() & own == 0 || in_cdata && !before.trim_ascii_end().ends_with(CDATA_CLOSE) {
             return Some(Boundary::Data);
         }
         let next_tag = || match GRAMMAR.markers.find(text, skip_some_space(text, tag.end), last) {
@@ -174,21 +193,30 @@ impl TagReader {
                 Match::Cut => return None,
                 Match::No => next_tag()?.is_some_and(|next| next.dialects() & own != 0 || next.closes() != 0),
             };
-            return Some(if ends { Boundary::Closer } else { Boundary::Data });
+            // A declared key straight after it has lost its opening tag.
+            let mut captures = Captures::default();
+            return match GRAMMAR.bare_key.capture(text, tag.end, last, &mut captures) {
+                _ if ends => Some(Boundary::Closer),
+                Match::Cut if !last => None,
+                Match::Yes(_) if context.schema().declares(&text[captures.kind]) == Some(true) => {
+                    Some(Boundary::Unclear)
+                }
+                _ => {
+                    value.holds_closer = true;
+                    Some(Boundary::Data)
+                }
+            };
         }
-        if is_in_sentence(before) {
+        let place = Place::after(before);
+        if roles.opens_value & own != 0 && !value.holds_example {
+            return Some(self.judge_key(text, before, place, context));
+        }
+        if place == Place::InSentence {
             return Some(Boundary::Data);
         }
         value.holds_example |= roles.opens() & own != 0;
-        let bounds = if value.holds_example {
-            value.open_in_example += usize::from(roles.opens_value & own != 0);
-            false
-        } else if roles.opens_value & own != 0 {
-            let mut captures = Captures::default();
-            self.open.capture(text, self.at, true, &mut captures);
-            let key = self.key(&text[captures.name]);
-            !self.keys.contains(&key) && context.schema().declares(&key).unwrap_or(!is_blank(before))
-        } else if roles.closes_call & own == 0 {
+        value.open_in_example += usize::from(roles.opens_value & own != 0);
+        let bounds = if value.holds_example || roles.closes_call & own == 0 {
             false
         } else if last && skip_some_space(text, tag.end) == text.len() {
             !context.found.in_section && !context.truncated
@@ -196,6 +224,23 @@ impl TagReader {
             next_tag()?.is_some_and(|next| (next.closes_section | next.opens()) & own != 0)
         };
         Some(if bounds { Boundary::NextTag } else { Boundary::Data })
+    }
+
+    /// What the parameter tag at the cursor is to the open value `before` it.
+    fn judge_key(&self, text: &[u8], before: &[u8], place: Place, context: &Context) -> Boundary {
+        let mut captures = Captures::default();
+        self.open.capture(text, self.at, true, &mut captures);
+        let key = self.key(&text[captures.name]);
+        let declared = context.schema().declares(&key);
+        let is_next = !self.keys.contains(&key) && declared.unwrap_or(!is_blank(before));
+        match place {
+            Place::InSentence if declared == Some(true) && before.trim_ascii_end().ends_with(b">") => {
+                Boundary::Unclear
+            }
+            Place::LineStart | Place::Glued if is_next => Boundary::NextTag,
+            Place::LineStart if !is_blank(before) => Boundary::Unclear,
+            _ => Boundary::Data,
+        }
     }
 
     fn unframed<'t>(&self, raw: &'t [u8]) -> &'t [u8] {
@@ -213,7 +258,7 @@ impl TagReader {
         self.json.extend_from_slice(if self.json.is_empty() { b"{" } else { b", " });
         push_json_string(&mut self.json, &value.key);
         self.json.extend(b": ");
-        let cdata = raw.strip_prefix(CDATA_OPEN).and_then(|raw| raw.strip_suffix(CDATA_CLOSE));
+        let cdata = raw.trim_ascii().strip_prefix(CDATA_OPEN).and_then(|raw| raw.strip_suffix(CDATA_CLOSE));
         let cdata = cdata.filter(|_| self.style == TagStyle::Cdata);
         let types = match &text[value.kind.clone()] {
             b"true" | b"string" => Types::STRING,
@@ -225,13 +270,33 @@ impl TagReader {
     }
 }
 
-/// Whether a tag behind `before` follows a space in mid-line or a quote, as tags that are talked about do.
-fn is_in_sentence(before: &[u8]) -> bool {
-    let indent = before.iter().rev().take_while(|&&byte| matches!(byte, b' ' | b'\t')).count();
-    match before[..before.len() - indent].last() {
-        Some(b'\n') => false,
-        Some(b'`') => true,
-        _ => indent > 0,
+/// Where a tag stands in a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    LineStart,
+    Glued,
+    /// After a space or a backtick, as tags that are talked about.
+    InSentence,
+}
+
+impl Place {
+    fn after(before: &[u8]) -> Self {
+        let indent = before.iter().rev().take_while(|&&byte| matches!(byte, b' ' | b'\t')).count();
+        match before[..before.len() - indent].last() {
+            Some(b'\n') => Self::LineStart,
+            Some(b'`') => Self::InSentence,
+            _ if indent > 0 => Self::InSentence,
+            _ => Self::Glued,
+        }
+    }
+}
+
+/// Whether a value without a closer ends in a closing tag that it never opened, which may be its own, misspelt.
+fn ends_in_stray_closer(raw: &[u8]) -> bool {
+    let raw = raw.trim_ascii_end();
+    match memchr::memrchr(b'<', raw).map(|at| &raw[at..]) {
+        Some([b'<', b'/', name @ .., b'>']) => memchr::memmem::find(raw, &[b"<", name].concat()).is_none(),
+        _ => false,
     }
 }
 

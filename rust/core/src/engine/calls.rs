@@ -4,33 +4,26 @@ use super::skip::{Skip, Until};
 use super::tail::Held;
 use super::{Engine, Flow, Follows, Input, State};
 use crate::call::{CallReader, Verdict};
-use crate::grammar::{Evidence, GRAMMAR, Match, RowSet};
+use crate::grammar::{Evidence, GRAMMAR, Marker, Match, RowSet};
 use crate::hygiene::Job;
-use crate::scan::{LOOKAHEAD, skip_some_space};
+use crate::scan::{HOLD_LIMIT, LOOKAHEAD, skip_some_space};
 use crate::turn::{DeadReason, RemovedKind};
+
+/// How far broken markup goes on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rest {
+    ToCloser,
+    /// To its closer, or to a blank line if that comes first.
+    OfParagraph,
+}
 
 impl Engine {
     pub(super) fn call(&mut self, input: Input) -> Flow {
-        let State::Call(reader) = &mut self.state else { unreachable!("only called while a call is open") };
-        let spent = self.call_bytes + self.tail.as_ref().map_or(0, |tail| tail.call_bytes);
-        let budget = self.config.options.max_call_bytes.saturating_sub(spent);
-        let is_over = input.text.len() > budget;
-        let verdict = if reader.body_start > budget {
-            Verdict::Broken(reader.body_start, DeadReason::TooLarge)
-        } else {
-            let text = &input.text[..input.text.len().min(budget)];
-            reader.read(text, input.last && !is_over, input.truncated, &self.config.tools)
-        };
-        let (end, fault) = match verdict {
-            Verdict::More if !is_over => return Flow::Wait,
-            Verdict::More => (budget, Some(DeadReason::TooLarge)),
-            Verdict::Whole(end) => (end, None),
-            Verdict::Broken(at, reason) => (at, Some(reason)),
-        };
+        let Some((end, fault)) = self.read_call(input) else { return Flow::Wait };
         let State::Call(mut reader) = std::mem::replace(&mut self.state, State::Prose) else {
             unreachable!()
         };
-        if !self.is_markup(&reader, &input.text[..end], fault) {
+        if !self.is_markup(&reader, input.text, end, fault) {
             self.refuted = end.max(1);
             self.opener_failed = reader.dialect.bit & GRAMMAR.openerless == 0;
             return Flow::Took(0);
@@ -47,35 +40,73 @@ impl Engine {
         }
     }
 
-    /// Whether `text`, which ends where the reader stopped, is call markup rather than a mention or an answer.
-    fn is_markup(&self, reader: &CallReader, text: &[u8], fault: Option<DeadReason>) -> bool {
+    /// Reads on within the limits. Returns where the markup ends and its fault, once that is known.
+    fn read_call(&mut self, input: Input) -> Option<(usize, Option<DeadReason>)> {
+        let is_spaced = self.is_spaced();
+        let State::Call(reader) = &mut self.state else { unreachable!("only called while a call is open") };
+        let spent = self.call_bytes + self.tail.as_ref().map_or(0, |tail| tail.call_bytes);
+        let budget = self.config.options.max_call_bytes.saturating_sub(spent);
+        if reader.body_start >= budget {
+            return Some((reader.body_start, Some(DeadReason::TooLarge)));
+        }
+        loop {
+            let limit = if reader.outlasted_hold {
+                budget
+            } else {
+                budget.min(HOLD_LIMIT.max(reader.body_start + 1))
+            };
+            let is_over = input.text.len() > limit;
+            let text = &input.text[..input.text.len().min(limit)];
+            return match reader.read(text, input.last && !is_over, input.truncated, &self.config.tools) {
+                Verdict::Whole(end) => Some((end, None)),
+                Verdict::Broken(at, reason) => Some((at, Some(reason))),
+                Verdict::More if !is_over => None,
+                Verdict::More if limit == budget => Some((limit, Some(DeadReason::TooLarge))),
+                Verdict::More if reader.is_doubtful() && (reader.strict || is_spaced) => {
+                    Some((limit, Some(DeadReason::Malformed)))
+                }
+                Verdict::More => {
+                    reader.outlasted_hold = true;
+                    continue;
+                }
+            };
+        }
+    }
+
+    /// Whether `text`, up to the `end` where the reader stopped, is call markup rather than a mention or an answer.
+    fn is_markup(&self, reader: &CallReader, text: &[u8], end: usize, fault: Option<DeadReason>) -> bool {
         let found = &reader.found;
         let is_spaced = self.is_spaced();
         let in_declared_call = found.named_callable && found.in_arguments;
+        let is_plain_xml =
+            reader.dialect.bit & GRAMMAR.generic != 0 && !found.in_section && !found.named_callable;
         match fault {
-            _ if self.is_cited() => false,
+            _ if self.is_cited() || is_spaced && found.reads_as_prose => false,
             None if reader.strict => !found.calls.is_empty(),
+            None if found.calls.is_empty() && !found.called_unknown => !text[0].is_ascii_alphabetic(),
             // "Wrap it in <tool_call>name</tool_call>" fits a grammar too.
             None => !is_spaced || !found.called_unknown || found.in_arguments || found.in_section,
             Some(DeadReason::Truncated) if self.think != 0 => {
-                in_declared_call
-                    && GRAMMAR.markers.all_in(text).all(|marker| marker.roles.closes_think & self.think == 0)
+                let ends_reasoning = |marker: Marker| marker.roles.closes_think & self.think != 0;
+                in_declared_call && !GRAMMAR.markers.all_in(&text[..end]).any(ends_reasoning)
             }
             Some(_) if self.think != 0 => false,
-            Some(DeadReason::Malformed) if reader.strict => false,
-            Some(DeadReason::TooLarge) if reader.strict => {
+            Some(DeadReason::Malformed) if reader.strict || is_plain_xml => false,
+            Some(_) if reader.strict => {
                 in_declared_call
                     || !found.calls.is_empty()
-                    || self.tail.as_ref().is_some_and(|tail| tail.has_calls())
+                    || self.follows == Follows::Call && found.named_callable
+                    || self.last_dialect == reader.dialect.bit
+                    || fault == Some(DeadReason::TooLarge)
+                        && self.tail.as_ref().is_some_and(|tail| tail.has_calls())
             }
-            Some(_) if reader.strict => in_declared_call,
-            Some(DeadReason::Truncated) => !(is_spaced && found.reads_as_prose),
-            Some(DeadReason::Malformed) if text.len() > LOOKAHEAD => true,
-            // A whole body in a sentence that goes on without the closer is an example.
+            Some(DeadReason::Malformed) if end > LOOKAHEAD => true,
+            // In a sentence, an example has a placeholder, or a whole body and no closer.
             Some(DeadReason::Malformed) if is_spaced => {
-                in_declared_call && (reader.body_end.is_none() || found.in_section)
+                let is_placeholder = matches!(text.get(end), Some(b'.' | b'<' | 0x80..));
+                found.named_callable && !is_placeholder && (reader.body_end.is_none() || found.in_section)
             }
-            Some(DeadReason::Malformed) => found.in_arguments || found.in_section && found.named_callable,
+            Some(DeadReason::Malformed) => found.in_arguments || found.named_callable,
             Some(_) => true,
         }
     }
@@ -157,11 +188,15 @@ impl Engine {
         let flow = match fault {
             None => self.cut_call(dialect.bit, text),
             Some(reason) => {
-                // Where a whole body lacks only its closer, the next paragraph is prose again.
+                // Where no closer is to come, the next paragraph is prose again.
                 let gap = &input.text[end..skip_some_space(input.text, end)];
-                let ends_paragraph =
-                    reason == DeadReason::Malformed && reader.body_end.is_some() && gap.contains(&b'\n');
-                self.break_call(dialect.bit, text, reason, Some(ends_paragraph))
+                let lacks_closer = !dialect.needs_closer || reader.body_end.is_some() && gap.contains(&b'\n');
+                let rest = if reason == DeadReason::Malformed && lacks_closer {
+                    Rest::OfParagraph
+                } else {
+                    Rest::ToCloser
+                };
+                self.break_call(dialect.bit, text, reason, rest)
             }
         };
         if self.rescues() {
@@ -184,23 +219,12 @@ impl Engine {
         self.cut(RemovedKind::Call, text)
     }
 
-    /// Removes markup that cannot be rescued. With `rest`, it goes on to its closer or, if that says so, to a
-    /// blank line.
-    pub(super) fn break_call(
-        &mut self,
-        rows: RowSet,
-        text: &[u8],
-        reason: DeadReason,
-        rest: Option<bool>,
-    ) -> Flow {
+    /// Removes markup that cannot be rescued: `text`, and the `rest` after it.
+    pub(super) fn break_call(&mut self, rows: RowSet, text: &[u8], reason: DeadReason, rest: Rest) -> Flow {
         let flow = self.cut_call(rows, text);
         self.kill(reason);
-        if let Some(or_blank_line) = rest {
-            self.state = State::Skip(Skip {
-                kind: RemovedKind::Call,
-                until: Until::Tag { dialects: rows, or_blank_line },
-            });
-        }
+        let until = Until::Tag { dialects: rows, or_blank_line: rest == Rest::OfParagraph };
+        self.state = State::Skip(Skip { kind: RemovedKind::Call, until });
         flow
     }
 }

@@ -3,7 +3,7 @@
 use super::skip::{Skip, Until};
 use super::tail::Held;
 use super::{Engine, Flow, Follows, Input, State};
-use crate::grammar::{Flag, GRAMMAR, Marker, Roles};
+use crate::grammar::{Flag, GRAMMAR, Marker, Match, Roles};
 use crate::hygiene::{Job, Reasoning};
 use crate::markdown::Markdown;
 use crate::turn::{DeadReason, RemovedKind};
@@ -27,11 +27,8 @@ impl Engine {
             if roles.closes_section & dialect != 0 || !by_section && roles.closes_call & dialect != 0 {
                 self.foreign = None;
             }
-            return Some(if roles.is(Flag::EndToken) && self.foreign.is_some() {
-                self.end_token(roles, text)
-            } else {
-                self.show_marker(text)
-            });
+            let may_end_turn = roles.is(Flag::EndToken) && self.foreign.is_some();
+            return if may_end_turn { self.trailer(roles, text) } else { Some(self.show_marker(text)) };
         }
         if let Some(flow) = self.closer_of_call(roles, text) {
             return Some(flow);
@@ -45,7 +42,7 @@ impl Engine {
         let flow = self
             .header(roles, text)
             .or_else(|| self.framing(roles, text))
-            .or_else(|| self.result(roles, text));
+            .or_else(|| self.result(marker, input));
         flow.or_else(|| self.trailer(roles, text))
     }
 
@@ -80,8 +77,13 @@ impl Engine {
     /// A chat template's role header: all that follows it is made up.
     fn header(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
         let follows_end = self.tail.as_ref().is_some_and(|tail| tail.last() == Some(Held::EndToken));
-        let leads = self.markdown.at_line_start() || follows_end || self.follows == Follows::Call;
-        if !roles.is(Flag::Header) || !leads || self.think != 0 {
+        if !roles.is(Flag::Header) || self.think != 0 {
+            return None;
+        }
+        let is_glued = !self.is_spaced();
+        if !(self.markdown.at_line_start() || follows_end || is_glued && self.follows != Follows::Text) {
+            // In mid-line it stays text, but no call may rest on what it introduces.
+            self.follows_fabrication |= is_glued && !roles.is(Flag::AssistantHeader);
             return None;
         }
         if roles.is(Flag::AssistantHeader) && self.is_answer_start() && self.tail.is_none() {
@@ -174,9 +176,18 @@ impl Engine {
     }
 
     /// A result block after the model's own call.
-    fn result(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
-        let follows_call = self.follows == Follows::Call || self.called && !self.is_spaced();
-        if roles.opens_result == 0 || !follows_call || self.think != 0 {
+    fn result(&mut self, marker: &Marker, input: Input) -> Option<Flow> {
+        let (roles, text) = (&marker.roles, &input.text[..marker.end]);
+        if roles.opens_result == 0 || self.think != 0 {
+            return None;
+        }
+        if self.follows != Follows::Call && (!self.called || self.is_spaced()) {
+            // It stays text. Unless it is only mentioned, no call may rest on its data.
+            let is_block = match GRAMMAR.glued.end(input.text, marker.end, input.last) {
+                Match::Cut => return Some(Flow::Wait),
+                found => found != Match::No && !self.is_cited() && (self.called || !self.is_spaced()),
+            };
+            self.follows_fabrication |= is_block;
             return None;
         }
         if self.tail.as_ref().is_some_and(|tail| !tail.has_turn) {
@@ -192,34 +203,25 @@ impl Engine {
 
     /// A token that is markup only at the very end.
     fn trailer(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
-        if roles.is(Flag::EndToken) {
-            return Some(self.end_token(roles, text));
-        }
         let closes = (roles.closes() | roles.closes_value) & self.config.removes;
         let is_plain_xml =
             closes & GRAMMAR.generic != 0 && closes & GRAMMAR.sanitized == 0 && self.tail.is_none();
-        if closes & GRAMMAR.marked != 0 && !is_plain_xml && !self.saw_opening_tag {
-            self.hold_marker(Held::Closer, text);
-        } else if roles.closes_think != 0
-            && self.config.job != Job::Sanitize
-            && !self.saw_think_opener_as_text
-        {
-            self.hold_marker(Held::ThinkCloser, text);
-        } else {
-            self.saw_opening_tag |= roles.is(Flag::Lookalike) || roles.opens_value != 0;
-            self.saw_think_opener_as_text |= roles.opens_think != 0;
-            self.saw_strikethrough |= roles.is(Flag::Strikethrough);
-            return None;
-        }
+        let kind = match text {
+            [_, b'/', name @ ..] if self.shown_tags & tag_bit(name) != 0 => return None,
+            _ if roles.is(Flag::EndToken) => Held::EndToken,
+            _ if closes & GRAMMAR.marked != 0 && !is_plain_xml => Held::Closer,
+            _ if roles.closes_think != 0 && self.config.job != Job::Sanitize => Held::ThinkCloser,
+            _ => return None,
+        };
+        self.hold_marker(kind, text);
         Some(Flow::Took(text.len()))
     }
 
-    fn end_token(&mut self, roles: &Roles, text: &[u8]) -> Flow {
-        if roles.is(Flag::Strikethrough) && std::mem::take(&mut self.saw_strikethrough) {
-            return self.show_marker(text);
+    /// A marker stays text. If it opens a tag, the closer of that tag is no orphan.
+    pub(super) fn note_shown_tag(&mut self, text: &[u8]) {
+        if let [b'<' | b'[', name @ ..] = text {
+            self.shown_tags |= tag_bit(name);
         }
-        self.hold_marker(Held::EndToken, text);
-        Flow::Took(text.len())
     }
 
     /// The text ends inside a marker. That is ordinary text, unless it comes straight after other markup.
@@ -231,7 +233,7 @@ impl Engine {
         if roles.dialects() == 0 && !roles.is_control() {
             return None;
         }
-        let is_token = input.text.starts_with(b"<|");
+        let is_token = input.text.starts_with(b"<|") || self.follows == Follows::Nothing;
         if self.follows == Follows::Call && input.text[0].is_ascii_punctuation() {
             let may_close =
                 roles.closes() & self.last_dialect != 0 || roles.is(Flag::EndToken) && !input.truncated;
@@ -247,4 +249,12 @@ impl Engine {
         }
         Some(Flow::Took(input.text.len()))
     }
+}
+
+/// A bit for the tag name that `text` starts with; none for a closer's slash.
+fn tag_bit(text: &[u8]) -> u64 {
+    let name = text.iter().take_while(|byte| !b" =>]/".contains(byte));
+    name.map(|&byte| u32::from(byte))
+        .reduce(|hash, byte| hash.wrapping_mul(31) ^ byte)
+        .map_or(0, |hash| 1 << (hash % 61))
 }

@@ -20,7 +20,8 @@ impl Engine {
         }
         let label = longest?;
         let opens_answer = self.is_answer_start() && self.tail.is_none();
-        if opens_answer && label.to_ascii_lowercase().contains("assistant") {
+        let is_assistant = label.to_ascii_lowercase().contains("assistant");
+        if opens_answer && is_assistant {
             return None;
         }
         if !in_dialogue && self.markdown.follows_introduction() {
@@ -28,7 +29,8 @@ impl Engine {
             return None;
         }
         let label = &input.text[..label.len()];
-        self.tail.get_or_insert_default().has_turn = true;
+        let tail = self.tail.get_or_insert_default();
+        (tail.has_turn, tail.has_user_turn) = (true, tail.has_user_turn || !is_assistant);
         self.hold_marker(Held::Turn, label);
         self.follows = Follows::Text;
         if let Some(tail) = &mut self.tail {
@@ -42,6 +44,7 @@ impl Engine {
         let Some(tail) = &mut self.tail else { return };
         let Some(turn) = tail.open_turn_text() else { return };
         if tail.turn_label_is_bracketed() && is_link_destination(turn) {
+            tail.has_user_turn = false;
             self.release_tail();
         } else if is_whole_turn(turn.trim_ascii()) {
             tail.open_turn = None;
@@ -61,10 +64,9 @@ fn is_whole_turn(turn: &[u8]) -> bool {
 fn is_link_destination(text: &[u8]) -> bool {
     let text = text.trim_ascii();
     let (address, title) = text.split_at(text.iter().position(|&byte| is_space(byte)).unwrap_or(text.len()));
-    let is_address = memchr::memmem::find(address, b"://").is_some()
-        || [&b"#"[..], b"/", b"./", b"../", b"mailto:", b"www."]
-            .iter()
-            .any(|start| address.starts_with(start))
-        || [&b".md"[..], b".html"].iter().any(|end| address.ends_with(end));
+    let extension = address.iter().rev().take_while(|byte| byte.is_ascii_lowercase()).count();
+    let is_file = (2..=4).contains(&extension) && address[..address.len() - extension].ends_with(b".");
+    let is_path = address.contains(&b'/') && !address[1..].contains(&b'<') && !address.starts_with(b"</");
+    let is_address = is_file || is_path || address.starts_with(b"#");
     is_address && matches!(title.trim_ascii(), [] | [b'"', .., b'"'] | [b'\'', .., b'\''] | [b'(', .., b')'])
 }

@@ -106,10 +106,10 @@ pub struct Engine {
     follows_fabrication: bool,
     labels_stay: bool,
     reads_drafts: bool,
-    saw_opening_tag: bool,
+    reads_last_lines: bool,
     saw_think_opener: bool,
-    saw_think_opener_as_text: bool,
-    saw_strikethrough: bool,
+    /// The names of the opening tags that stayed text, hashed to one bit each.
+    shown_tags: u64,
 }
 
 impl Engine {
@@ -140,10 +140,9 @@ impl Engine {
             follows_fabrication: false,
             labels_stay: false,
             reads_drafts: true,
-            saw_opening_tag: false,
+            reads_last_lines: true,
             saw_think_opener: in_reasoning,
-            saw_think_opener_as_text: false,
-            saw_strikethrough: false,
+            shown_tags: 0,
         }
     }
 
@@ -281,7 +280,11 @@ impl Engine {
                 Match::Cut if !input.last => Some(Flow::Wait),
                 Match::Cut => self.cut_off_marker(is_quoted, input),
                 Match::Yes(marker) => {
-                    self.marker(&marker, is_quoted, input).or_else(|| self.cut_off_marker(is_quoted, input))
+                    let flow = self.marker(&marker, is_quoted, input);
+                    flow.or_else(|| self.cut_off_marker(is_quoted, input)).or_else(|| {
+                        self.note_shown_tag(&input.text[..marker.end]);
+                        None
+                    })
                 }
                 Match::No => None,
             };

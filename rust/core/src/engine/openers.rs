@@ -1,5 +1,6 @@
 //! Mention or use: whether an opener starts a call, starts broken markup, or is only talked about.
 
+use super::calls::Rest;
 use super::tail::Held;
 use super::{Engine, Flow, Follows, Input, State};
 use crate::call::{CallReader, Misfit, Opener};
@@ -23,7 +24,7 @@ impl Engine {
         let fence = tail.and_then(|tail| tail.open_fence);
         let mut rows = RowSet::MAX;
         let reads_markerless = self.config.reads_markerless() && self.think == 0 && !self.is_final_message;
-        if !reads_markerless || !self.markdown.at_line_start() || fence.is_some() {
+        if !reads_markerless || !self.reads_last_lines || !self.markdown.at_line_start() || fence.is_some() {
             rows &= !GRAMMAR.last_lines;
         }
         if !reads_markerless
@@ -94,7 +95,8 @@ impl Engine {
         };
         let flow = self.misfit(&opener, &misfit, input);
         self.opener_failed &= matches!(flow, Some(Flow::Wait));
-        self.saw_opening_tag |= flow.is_none();
+        // All or nothing: an imitated call to an undeclared tool is text, so later ones are.
+        self.reads_last_lines &= misfit.undeclared & GRAMMAR.last_lines == 0;
         flow
     }
 
@@ -114,22 +116,17 @@ impl Engine {
     /// What follows the opener does not fit its grammar, so it is a mention, with a few exceptions.
     fn misfit(&mut self, opener: &Opener, misfit: &Misfit, input: Input) -> Option<Flow> {
         let text = input.text;
-        let marked = opener.rows() & self.config.removes & GRAMMAR.marked;
-        if marked == 0
-            || self.is_cited()
-            || opener.is_fenced
-            || self.think != 0
-            || text[0].is_ascii_alphabetic()
-        {
+        let rows = opener.rows() & self.config.removes;
+        let marked = rows & (GRAMMAR.marked | self.last_dialect & !GRAMMAR.last_lines);
+        let is_word = text[0].is_ascii_alphabetic();
+        if marked == 0 || is_word || self.is_cited() || opener.is_fenced || self.think != 0 {
             return None;
         }
-        let (is_spaced, rest) = (self.is_spaced(), &text[opener.end..]);
-        let is_sentence =
-            is_spaced && rest.starts_with(b" ") && !rest.iter().any(|byte| b"<[{".contains(byte));
-        if misfit.cut & marked != 0 && !is_blank(rest) && !is_sentence {
-            return Some(self.break_call(misfit.cut & marked, text, DeadReason::Truncated, None));
+        if misfit.cut & marked != 0 && self.is_cut_head(&text[opener.end..], input.truncated) {
+            return Some(self.break_call(misfit.cut & marked, text, DeadReason::Truncated, Rest::ToCloser));
         }
-        let rows = marked & (!GRAMMAR.generic | opener.sections | misfit.headed | self.section);
+        let is_spaced = self.is_spaced();
+        let rows = marked & (!GRAMMAR.generic | opener.sections | misfit.headed | misfit.cut | self.section);
         let starts_line = self.markdown.at_line_start() || self.follows == Follows::Call;
         let looks_ahead =
             starts_line || opener.sections & rows != 0 || !is_spaced && misfit.head_end > opener.end;
@@ -142,23 +139,30 @@ impl Engine {
                     return Some(flow);
                 }
                 if starts_line || !is_spaced && next.roles.in_head != 0 && next.end <= misfit.head_end {
-                    let is_whole_head = misfit.head_end > at;
-                    return Some(self.break_call(
-                        rows,
-                        &text[..at],
-                        DeadReason::Malformed,
-                        Some(!is_whole_head),
-                    ));
+                    let rest = if misfit.head_end > at { Rest::ToCloser } else { Rest::OfParagraph };
+                    return Some(self.break_call(rows, &text[..at], DeadReason::Malformed, rest));
                 }
             }
             Match::No => {}
         }
         // It is markup if the text ends on it.
+        let is_whole_tag = misfit.headed & rows != 0 && matches!(text[misfit.head_end - 1], b'>' | b']');
+        let end = if is_whole_tag { misfit.head_end } else { opener.end };
         (rows != 0 && self.refuted == 0).then(|| {
             self.release_draft();
-            self.hold_marker(Held::Opener, &text[..opener.end]);
-            Flow::Took(opener.end)
+            self.hold_marker(Held::Opener, &text[..end]);
+            Flow::Took(end)
         })
+    }
+
+    /// Whether `rest`, with which the text ends after an opener, starts a call rather than ends a sentence.
+    fn is_cut_head(&self, rest: &[u8], truncated: bool) -> bool {
+        let word = rest.trim_ascii();
+        let is_one_tag = word.ends_with(b">") && !word.contains(&b'<');
+        let is_last_word = rest.len() > rest.trim_ascii_start().len()
+            && word.strip_suffix(b".").unwrap_or(word).iter().all(u8::is_ascii_alphabetic)
+            && !self.config.tools.may_start(word);
+        !word.is_empty() && (truncated || !(is_last_word || is_one_tag && self.is_spaced()))
     }
 
     /// The exceptions where the next marker of its dialect says what a misfit opener is.
@@ -172,7 +176,8 @@ impl Engine {
         let (text, is_spaced) = (input.text, self.is_spaced());
         let noise = &text[opener.end..at];
         let calls = next.roles.opens_call & opener.sections & rows;
-        if calls != 0 && !self.opener_failed && !holds_quoting(noise) {
+        let ends_sentence = is_spaced && !is_blank(noise) && memchr::memmem::find(noise, b"\n\n").is_some();
+        if calls != 0 && !self.opener_failed && !ends_sentence && !holds_quoting(noise) {
             let inner = Opener { sections: 0, calls, end: next.end, section: calls, ..*opener };
             match CallReader::recognise(&inner, text, input.last, &self.config.tools) {
                 Ok(reader) => return Some(self.start_call(reader, input)),
@@ -183,7 +188,7 @@ impl Engine {
                         calls,
                         &text[..next.end],
                         DeadReason::Malformed,
-                        Some(false),
+                        Rest::ToCloser,
                     ));
                 }
                 Err(_) => {}

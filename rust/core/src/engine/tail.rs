@@ -54,6 +54,7 @@ pub struct Tail {
     /// The calls end in a closer, so only their opener was lost.
     pub is_closed: bool,
     pub has_turn: bool,
+    pub has_user_turn: bool,
     ends_reasoning: bool,
     /// Where the text of a label's turn starts, while the turn goes on.
     pub open_turn: Option<usize>,
@@ -141,7 +142,10 @@ impl Engine {
         let Some(tail) = self.tail.take() else { return };
         self.labels_stay |= tail.has_turn;
         self.answered |= !tail.is_draft && self.think == 0;
-        self.saw_opening_tag |= tail.pieces.iter().any(|piece| piece.kind == Held::Opener);
+        // The label stays, yet nobody gave the consent in its turn.
+        self.follows_fabrication |= tail.has_user_turn;
+        // All or nothing: one imitated call was text, so later ones are.
+        self.reads_last_lines &= tail.is_draft || !tail.has_calls();
         self.forget_drafts(&tail);
         self.replay(&tail, usize::MAX);
     }
@@ -206,6 +210,7 @@ impl Engine {
                     continue;
                 }
                 _ if index < kept => {
+                    self.note_shown_tag(text);
                     self.output.write(gap, text);
                     continue;
                 }

@@ -48,7 +48,7 @@ pub const FINAL_MESSAGES: Spellings = &["{assistant?}<|channel|>final {content_t
 
 /// Framing that says nothing about what follows.
 pub const WRAPPING: Spellings = &[
-    "<|start|>assistant",
+    "<|start|>assistant{glued}",
     "<|open|>message role=\"assistant\"<|sep|>",
     "<|close|>response<|sep|>",
     "<|close|>message<|sep|>",
@@ -97,6 +97,8 @@ pub const END_TOKENS: Spellings = &[
     "<|observation|>",
     "<｜end▁of▁sentence｜>",
     "<|end▁of▁sentence|>",
+    "<｜begin▁of▁sentence｜>",
+    "<|begin_of_text|>",
     "<end_of_turn>",
     "<turn|>",
     "<eos>",
@@ -104,9 +106,6 @@ pub const END_TOKENS: Spellings = &[
     "[e~[",
     "</s>",
 ];
-
-/// HTML's strikethrough, whose closer is also an end token.
-pub const STRIKETHROUGH: Spellings = &["<s>", "</s>"];
 
 pub const ROLE_HEADERS: Spellings = &[
     "<|im_start|>{word}{eol}",
@@ -146,5 +145,6 @@ pub const ASSISTANT_HEADERS: Spellings = &[
     "<｜Assistant｜>{glued}",
 ];
 
-/// Tags of ordinary XML whose closers are also a dialect's. After one, such a closer is no orphan.
-pub const LOOKALIKES: Spellings = &["<{claude?}invoke", "<{claude?}param", "<function", "<tool"];
+/// Tags of ordinary XML and HTML whose closers are also markers. After one, its closer is no orphan.
+pub const LOOKALIKES: Spellings =
+    &["<{claude?}invoke", "<{claude?}param{word}", "<function{word}", "<tool{word}", "<s>"];

@@ -9,7 +9,7 @@ pub const FRAGMENTS: &[(&str, Spellings)] = &[
     ("quote", &["\"", "'"]),
     ("claude", &["antml:", "mm:"]),
     ("hy3", &[":opensource"]),
-    ("bar", &["｜｜", "｜", "‖", "||", "|"]),
+    ("bar", &["｜ ｜", "｜", "‖", "| |", "|"]),
     ("dsml", &[" {bar} DSML {bar} "]),
     ("dsml_end", &[">", "{bar}>", "{bar}"]),
     ("dsml_calls", &["function_calls", "tool_calls", "calls"]),
@@ -20,10 +20,13 @@ pub const FRAGMENTS: &[(&str, Spellings)] = &[
     ("content_type", &["<|constrain|> {word}", "{word}"]),
 ];
 
+/// The tokens that stand around a string in [`Body::Pairs`].
+pub const STRING_TOKENS: Spellings = &["<|\"|>", "<escape>"];
+
 const QWEN_TAGS: Tags =
     Tags { open: &["<parameter={key}>"], close: &["</parameter>"], style: TagStyle::Framed };
 const CLAUDE_TAGS: Tags = Tags {
-    open: &["<{claude?}parameter name=\"{attr}\" {string_flag?}>"],
+    open: &["<{claude?}parameter name=\"{attr}\" {string_flag?}>", "<{claude?}parameter name='{name}'>"],
     close: &["</{claude?}parameter>"],
     style: TagStyle::Inline,
 };
@@ -47,6 +50,8 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "hermes",
         sample: "<tool_call>\n{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}\n</tool_call>",
+        section_open: &["<tool_calls>"],
+        section_close: &["</tool_calls>"],
         open: &["<tool_call>"],
         head: &[" {fence?}"],
         close: &["</tool_call>", "``` </tool_call>"],
@@ -69,9 +74,9 @@ pub const ROWS: &[Row] = &[
         section_open: &["<tool_call>"],
         section_close: &["</tool_call>"],
         open: &["<function="],
-        head: &["{name}>", "{name} =", "{name}"],
+        head: &["{name}> =", "{name}>", "{name} =", "{name}(", "{name}"],
         bodies: &[Body::Json],
-        close: &["</function>", "> </function>"],
+        close: &["</function>", "> </function>", ") </function>", ">"],
         ..Row::DEFAULTS
     },
     Row {
@@ -192,7 +197,7 @@ pub const ROWS: &[Row] = &[
         sample: "<|tool_call>call:get_weather{city:<|\"|>Oslo<|\"|>}<tool_call|>",
         open: &["<|tool_call>"],
         head: &[" call: {name}"],
-        bodies: &[Body::Pairs { quote: "<|\"|>" }],
+        bodies: &[Body::Pairs, Body::Nothing],
         close: &["<tool_call|>"],
         ..Row::DEFAULTS
     },
@@ -201,7 +206,7 @@ pub const ROWS: &[Row] = &[
         sample: "<start_function_call>call:get_weather{city:<escape>Oslo<escape>}<end_function_call>",
         open: &["<start_function_call>"],
         head: &[" call: {name}"],
-        bodies: &[Body::Pairs { quote: "<escape>" }],
+        bodies: &[Body::Pairs],
         close: &["<end_function_call>"],
         ..Row::DEFAULTS
     },
@@ -281,7 +286,7 @@ pub const ROWS: &[Row] = &[
         open: &["<xai:function_call name="],
         head: NAME_ATTRIBUTE,
         bodies: &[Body::Tags(&CLAUDE_TAGS)],
-        close: &["</xai:{word}>", "</xai:{word}", "</xai>", "</function_call>"],
+        close: &["</xai{key}>", "</xai:{word}", "</xai>", "</function_call>"],
         ..Row::DEFAULTS
     },
     Row {

@@ -8,6 +8,7 @@ mod row;
 
 use std::sync::LazyLock;
 
+pub use dialects::STRING_TOKENS;
 pub use markers::{Flag, Marker, Markers, Roles, RowSet};
 pub use pattern::{Captures, Match, Pattern};
 pub use row::{Body, Evidence, Row, TagStyle};
@@ -39,6 +40,9 @@ pub struct Grammar {
     pub printed_callee: Pattern,
     pub blank_line: Pattern,
     pub line_end: Pattern,
+    pub glued: Pattern,
+    /// What is left of a parameter tag without its start.
+    pub bare_key: Pattern,
     /// A fence's opening line; it captures the language.
     pub fence_line: Pattern,
     pub fence: Pattern,
@@ -75,6 +79,8 @@ impl Grammar {
             callee: Pattern::new(&["{name}("]),
             printed_callee: Pattern::new(&["print( {name}("]),
             blank_line: Pattern::new(&["\n{eol}"]),
+            bare_key: Pattern::new(&["{kind}>", "{kind}</"]),
+            glued: Pattern::new(&["{glued}"]),
             line_end: Pattern::new(&["{eol}"]),
             fence_line: Pattern::new(&["```{kind}{eol}", "```{eol}"]),
             fence: Pattern::new(&["```"]),
@@ -98,7 +104,7 @@ impl Dialect {
         let start = |body: Body| match body {
             Body::Envelope | Body::NameAsKey => Pattern::new(&["{{ {quote}", "[ {{", "[ ]"]),
             Body::Json => Pattern::new(&["{{", "\"{{"]),
-            Body::Pairs { .. } => Pattern::new(&["{{", "("]),
+            Body::Pairs => Pattern::new(&["{{", "("]),
             Body::BarePairs => Pattern::new(&["{{"]),
             Body::PythonList => Pattern::new(&["[ {name}("]),
             Body::Python => Pattern::new(&["{name}("]),

@@ -8,7 +8,7 @@
 //! | `{key}`, `{attr}` | a key up to the next angle bracket, or up to the next quote; captured |
 //! | `{kind}` | the word that gives a value's type; captured |
 //! | `{word}` | letters, digits, `_` and `-`, or nothing |
-//! | `{eol}`, `{glued}` | nothing, before a line's end or before anything but a space |
+//! | `{eol}`, `{glued}` | nothing, before a line's end or before anything but a space or punctuation |
 //! | `{other}`, `{other?}` | a spelling of that entry of [`FRAGMENTS`]; with `?`, or nothing |
 //!
 //! Choice is ordered and never backtracks, and every repetition is bounded, so a match is cheap to
@@ -191,7 +191,11 @@ impl Matcher<'_> {
                     let end = self.repeat(at, |byte| matches!(byte, b' ' | b'\t'));
                     matches!(self.text.get(end), None | Some(b'\r' | b'\n')).then_some(at)?
                 }
-                Op::Glued => (self.text.get(self.touch(at)) != Some(&b' ')).then_some(at)?,
+                Op::Glued => self
+                    .text
+                    .get(self.touch(at))
+                    .is_none_or(|byte| !b" ,.;:)".contains(byte))
+                    .then_some(at)?,
             };
         }
         Some(at)

@@ -61,9 +61,9 @@ pub enum Body {
     NameAsKey,
     /// The arguments as a JSON object.
     Json,
-    /// The arguments as `{key:value}`, with strings between two `quote` tokens.
-    Pairs { quote: &'static str },
-    /// The arguments as `{key:value}`, with nothing around strings.
+    /// The arguments as `{key:value}`, with strings between two equal tokens.
+    Pairs,
+    /// The arguments as `{key:value}`, where a string may have nothing around it.
     BarePairs,
     /// Python calls in list brackets.
     PythonList,
