@@ -6,8 +6,19 @@ import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
 from typing import Any
 
-from ._exchange import Exchange, Gate, Headers, Settings, api_of, header, logger, with_length, without
-from ._native import error_body
+from ._exchange import (
+    Exchange,
+    Gate,
+    Headers,
+    Settings,
+    WholeFilter,
+    api_of,
+    header,
+    logger,
+    with_length,
+    without,
+)
+from ._native import WireFilter, error_body
 from .wire import Api
 
 __all__ = ["HygieneMiddleware"]
@@ -112,6 +123,7 @@ class _Attempt:
         self._downstream = send
         self._disconnect = disconnect
         self._handle: Send = self._begin
+        self._relaying: WireFilter | WholeFilter | None = None
         self._abandoned = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         self._late_start: asyncio.Task[None] | None = None
@@ -136,7 +148,7 @@ class _Attempt:
             if self._late_start is not None:
                 self._late_start.cancel()
             # Also ends the reference cycle that would keep the request's body.
-            self._handle = _ignore
+            self._handle, self._relaying = _ignore, None
         return self._fails_over
 
     async def _wait_until_abandoned(self) -> Message:
@@ -149,7 +161,17 @@ class _Attempt:
         self._timer = timer
 
     def _send(self, message: Message) -> Awaitable[None]:
-        return self._handle(message)
+        """Every event comes through here, so the usual case makes no further Python call and no coroutine."""
+        sse = self._relaying
+        if sse is None or not message.get("more_body"):
+            return self._handle(message)
+        body = message.get("body", b"")
+        out = sse.feed(body)
+        if out is body:
+            return self._downstream(message)
+        if out and sse.error is None:
+            return self._downstream({"type": _BODY, "body": out, "more_body": True})
+        return self._send_body(out)
 
     async def _begin(self, message: Message) -> None:
         if message["type"] != _START:
@@ -178,7 +200,7 @@ class _Attempt:
     async def _follow_late_start(self, message: Message) -> None:
         if self._late_start is not None:
             await self._late_start
-        await self._handle(message)
+        await self._send(message)
 
     async def _hold(self, message: Message) -> None:
         self._raise_if_abandoned()
@@ -205,22 +227,19 @@ class _Attempt:
         await self._downstream({**self._start, "status": status, "headers": headers})
         await self._send_body(self._gate.take())
 
-    def _relay(self, message: Message) -> Awaitable[None]:
-        """The path of every event, so it is no coroutine, and an unchanged message is passed as it is."""
-        body = message.get("body", b"")
-        out = self._gate.filter.feed(body)
-        if message.get("more_body"):
-            return self._downstream(message) if out is body else self._send_body(out)
+    async def _relay_last(self, message: Message) -> None:
         if message["type"] != _BODY:
-            return self._downstream(message)
-        return self._send_body(out if self._gate.is_over else out + self._gate.relay(None))
+            return await self._downstream(message)
+        out = self._gate.relay(message.get("body", b""))
+        await self._send_body(out if self._gate.is_over else out + self._gate.relay(None))
 
     async def _send_body(self, body: bytes) -> None:
         is_over = self._gate.is_over
         if body or is_over:
             await self._downstream({"type": _BODY, "body": body, "more_body": not is_over})
+        self._relaying = None if is_over else self._gate.filter
         if not is_over:
-            self._handle = self._relay
+            self._handle = self._relay_last
         elif self._gate.filter.error is None:
             self._handle = self._downstream
         else:
