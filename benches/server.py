@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from itertools import chain
 
-from llm_hygiene.asgi import HygieneMiddleware
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
@@ -12,6 +11,7 @@ from starlette.routing import Route
 
 import traffic
 from corpus import cut, prose
+from llm_hygiene.asgi import HygieneMiddleware
 
 PATH = "/v1/chat/completions"
 ANSWER = prose("english", "2KB").text

@@ -3,8 +3,9 @@
 import asyncio
 import os
 
-import llm_hygiene.http
 from anthropic import AsyncAnthropic
+
+import llm_hygiene.http
 
 city = {"type": "object", "properties": {"city": {"type": "string"}}}
 

@@ -3,6 +3,7 @@
 import asyncio
 
 from claude_agent_sdk import AssistantMessage, TextBlock, query
+
 from llm_hygiene.claude_agent import sanitized
 
 

@@ -9,10 +9,11 @@ import os
 from contextlib import asynccontextmanager
 
 import httpx2
-from llm_hygiene.asgi import HygieneMiddleware
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, StreamingResponse
+
+from llm_hygiene.asgi import HygieneMiddleware
 
 # These describe one connection or one encoding, and the gateway makes its own.
 NOT_FORWARDED = {

@@ -2,8 +2,9 @@
 
 import os
 
-import llm_hygiene.http
 from openai import OpenAI
+
+import llm_hygiene.http
 
 city = {"type": "object", "properties": {"city": {"type": "string"}}}
 

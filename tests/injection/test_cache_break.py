@@ -1,5 +1,4 @@
 import pytest
-from llm_hygiene.injection import CacheBreak, find_cache_break
 from provider_requests import (
     ANTHROPIC,
     APIS,
@@ -12,6 +11,8 @@ from provider_requests import (
     tool_round,
     user,
 )
+
+from llm_hygiene.injection import CacheBreak, find_cache_break
 
 every_api = pytest.mark.parametrize("api", APIS)
 

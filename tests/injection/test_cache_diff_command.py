@@ -3,8 +3,9 @@ import subprocess
 import sys
 
 import pytest
-from llm_hygiene._cli import main
 from provider_requests import ANTHROPIC, APIS, CHAT, assistant, request, tool_round, user
+
+from llm_hygiene._cli import main
 
 
 @pytest.fixture

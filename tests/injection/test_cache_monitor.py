@@ -1,8 +1,9 @@
 import pytest
 from anthropic.types import Usage
-from llm_hygiene.injection import CacheMonitor
 from openai.types import CompletionUsage
 from openai.types.responses import ResponseUsage
+
+from llm_hygiene.injection import CacheMonitor
 
 
 def anthropic(read, rest, written=0):

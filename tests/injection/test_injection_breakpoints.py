@@ -3,7 +3,6 @@
 import copy
 
 import pytest
-from llm_hygiene.injection import inject
 from provider_requests import (
     ANTHROPIC,
     CHAT,
@@ -19,6 +18,8 @@ from provider_requests import (
     user,
 )
 from provider_rules import assert_valid
+
+from llm_hygiene.injection import inject
 
 HOUR = {"type": "ephemeral", "ttl": "1h"}
 EXPLICIT = {"mode": "explicit"}

@@ -5,8 +5,9 @@ import json
 from pathlib import Path
 
 import pytest
-from llm_hygiene.injection import inject
 from provider_requests import ANTHROPIC, CHAT, EPHEMERAL, RESPONSES, assistant, request, text, texts_of, user
+
+from llm_hygiene.injection import inject
 
 STORED = json.loads(Path(__file__).with_name("ledger_v1.json").read_text(encoding="utf-8"))
 

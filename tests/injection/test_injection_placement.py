@@ -5,7 +5,6 @@ import re
 
 import pytest
 from anthropic.types import TextBlock, ThinkingBlock, ToolUseBlock
-from llm_hygiene.injection import inject
 from openai.types.chat import ChatCompletionMessage
 from provider_requests import (
     ANTHROPIC,
@@ -22,6 +21,8 @@ from provider_requests import (
     user,
 )
 from provider_rules import assert_valid
+
+from llm_hygiene.injection import inject
 
 every_api = pytest.mark.parametrize("api", APIS)
 

@@ -5,7 +5,6 @@ import json
 import random
 
 import pytest
-from llm_hygiene.injection import find_cache_break, inject
 from provider_requests import (
     ANTHROPIC,
     APIS,
@@ -20,6 +19,8 @@ from provider_requests import (
     user,
 )
 from provider_rules import REQUEST_TYPES, assert_valid, fits
+
+from llm_hygiene.injection import find_cache_break, inject
 
 pytestmark = pytest.mark.parametrize("api", APIS)
 SEEDS = range(20)

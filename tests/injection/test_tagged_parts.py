@@ -5,6 +5,7 @@ import json
 import random
 
 import pytest
+
 from llm_hygiene.injection import (
     TaggedSyntheticPartSpec,
     append_tagged_synthetic_part,

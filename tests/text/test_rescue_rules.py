@@ -162,6 +162,7 @@ def test_dead_turns(text, reason):
         "ping()",
         "[]",
         "functools[]",
+        f"The payload:\n{ENVELOPE[:-4]}",
         "call:other{a:b}\ncall:ping{}",
         "Look for <tool_call>\nThanks.",
         "Set it to:\n<tool_call>\nDone",
@@ -278,6 +279,10 @@ def test_only_complete_calls_outside_a_cut_list_are_salvaged():
 def test_a_lost_value_closer_is_not_assumed_at_the_token_limit():
     text = "<tool_call>save<arg_key>body</arg_key><arg_value>a</tool_call>"
     assert streamed(Hygiene(TOOLS).stream(), [text], truncated=True)["dead_reason"] == "truncated"
+
+
+def test_a_cut_closer_still_marks_a_call_without_an_opener():
+    assert decoded(clean(f"Checking.\n{ENVELOPE}\n</tool_cal").calls) == OSLO
 
 
 def test_a_call_to_nothing_is_an_answer():

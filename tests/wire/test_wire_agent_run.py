@@ -5,8 +5,9 @@ import asyncio
 import httpx2
 import pytest
 from agents import Agent, OpenAIChatCompletionsModel, OpenAIResponsesModel, RunConfig, Runner, function_tool
-from llm_hygiene import http
 from wire_apis import CHAT, RESPONSES
+
+from llm_hygiene import http
 
 HERMES = '<tool_call>\n{"name": "find_order", "arguments": {"customer": "Ada"}}\n</tool_call>'
 DEAD = '<tool_call>\n{"name": "check_stock", "arguments": {"item": "la'

@@ -1,9 +1,10 @@
 """What is particular to Anthropic's content blocks."""
 
 import pytest
-from llm_hygiene import wire
 from wire_apis import ANTHROPIC, CALL, OSLO, THINKING, Seen, event, payloads
 from wire_drivers import cleaned, filtered
+
+from llm_hygiene import wire
 
 CITED = {"type": "text", "text": "sunny", "citations": [{"type": "char_location", "cited_text": "sun"}]}
 SEARCH = {"type": "server_tool_use", "id": "srv_1", "name": "web_search", "input": {}}

@@ -8,9 +8,10 @@ import pytest
 from fastapi import FastAPI, Request
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import StreamingResponse
-from llm_hygiene.asgi import HygieneMiddleware
 from wire_apis import CALL, CHAT, DEAD, OSLO
 from wire_servers import Upstream, serve
+
+from llm_hygiene.asgi import HygieneMiddleware
 
 START = {"type": "http.response.start", "status": 200, "headers": [(b"content-type", b"text/event-stream")]}
 

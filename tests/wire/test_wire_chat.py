@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from llm_hygiene import wire
 from wire_apis import CALL, CHAT, DEAD, NATIVE, OSLO, Seen, event, payloads, pieces
 from wire_drivers import cleaned, filtered, new_filter, streamed_text
+
+from llm_hygiene import wire
 
 ROLE = {"role": "assistant"}
 

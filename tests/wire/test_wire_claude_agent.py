@@ -12,8 +12,9 @@ from claude_agent_sdk import (
     ToolUseBlock,
     UserMessage,
 )
-from llm_hygiene.claude_agent import sanitized
 from wire_apis import ANTHROPIC, payloads
+
+from llm_hygiene.claude_agent import sanitized
 
 MARKUP = '<function_calls>\n<invoke name="Read">\n\x3c/invoke>\n\x3c/function_calls>'
 

@@ -7,10 +7,11 @@ import threading
 
 import httpx2
 import pytest
-from llm_hygiene import _exchange, http, wire
-from llm_hygiene.asgi import HygieneMiddleware
 from wire_apis import CALL, CHAT, DEAD, OSLO, Seen, payloads
 from wire_servers import STALL, Reply, json_reply, model_reply, serve, wait_until
+
+from llm_hygiene import _exchange, http, wire
+from llm_hygiene.asgi import HygieneMiddleware
 
 RESCUED = Seen("", [OSLO], "tool_calls")
 

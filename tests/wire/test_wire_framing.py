@@ -7,9 +7,10 @@ import threading
 import weakref
 
 import pytest
-from llm_hygiene import wire
 from wire_apis import CALL, CHAT, CUT, OSLO, RESPONSES, Seen, join_surrogates, leak, payloads
 from wire_drivers import cleaned, filtered, new_filter, respond, streamed_text
+
+from llm_hygiene import wire
 
 
 def multi_line(event):

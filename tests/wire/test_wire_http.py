@@ -5,9 +5,10 @@ import threading
 
 import httpx2
 import pytest
-from llm_hygiene import _exchange, http
 from wire_apis import CALL, CHAT, OSLO
 from wire_servers import RESET, STALL, Reply, model_reply, wait_until
+
+from llm_hygiene import _exchange, http
 
 OPENING = CHAT.stream(["Hi"])[:2]
 

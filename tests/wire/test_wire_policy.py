@@ -8,9 +8,10 @@ import re
 from pathlib import Path
 
 import pytest
-from llm_hygiene import Hygiene, wire
 from wire_apis import CALL, CHAT, CUT, DEAD, NATIVE, OSLO, Seen, leak, payloads
 from wire_drivers import cleaned, filtered, new_filter, respond, streamed_text
+
+from llm_hygiene import Hygiene, wire
 
 BARE_CALL = '{"name": "get_weather", "arguments": {"city": "Oslo"}}'
 TWO_CALLS = CALL + "\n" + leak("get_time")

@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from llm_hygiene import wire
 from wire_apis import CALL, OSLO, RESPONSES, Seen, payloads
 from wire_drivers import cleaned, filtered, respond
+
+from llm_hygiene import wire
 
 SEARCH = {"type": "web_search_call", "id": "ws_1", "status": "completed"}
 

@@ -1,7 +1,8 @@
 """Short ways to run `llm_hygiene.wire` on the responses of `wire_apis`."""
 
-from llm_hygiene import wire
 from wire_apis import payloads
+
+from llm_hygiene import wire
 
 
 def new_filter(api, fields=None, **options):

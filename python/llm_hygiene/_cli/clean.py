@@ -23,7 +23,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     parser.add_argument(
         "--tools",
         metavar="TOOLS.json",
-        help="a list of names or definitions, or an object with one under 'tools'; without it, calls stay text",
+        help="names or definitions, as a list or under 'tools'; without it, calls stay text",
     )
     parser.add_argument(
         "--reasoning", choices=["split", "keep"], default="split", help="where think text goes"

@@ -100,12 +100,7 @@ impl CallReader {
             let strict = opener.is_fenced || dialect.row.evidence >= Evidence::Declared;
             let name = &text[captures.name];
             let callee = (!name.is_empty()).then(|| tools.resolve(name, captures.is_id));
-            // A longer spelling of the head may have been cut off.
-            let mut undecided = if last && dialect.head.end(text, head_start, false) == Match::Cut {
-                Match::Cut
-            } else {
-                Match::No
-            };
+            let mut is_cut = false;
             if strict && matches!(callee, Some(Callee::Any(_) | Callee::Unknown)) {
                 let is_prose = text[0].is_ascii_alphabetic() && text.get(head_end) != Some(&b'{');
                 misfit.undeclared |= if is_prose { 0 } else { dialect.bit };
@@ -136,13 +131,18 @@ impl CallReader {
                         }));
                     }
                     Match::Cut if !last => return Match::Cut,
-                    Match::Cut => undecided = Match::Cut,
+                    Match::Cut => is_cut = true,
                     Match::No => {}
                 }
             }
             misfit.headed |= if named_callable { dialect.bit } else { 0 };
             misfit.head_end = misfit.head_end.max(head_end);
-            undecided
+            // The text may also end within a longer spelling of the head.
+            if is_cut || dialect.head.end(text, head_start, false) == Match::Cut {
+                Match::Cut
+            } else {
+                Match::No
+            }
         })
     }
 
@@ -153,10 +153,12 @@ impl CallReader {
 
     /// Until one of these bytes arrives, reading again cannot end the call.
     pub fn stops(&self, text: &[u8]) -> Stops {
-        if self.body_end.is_none() && !self.is_doubtful() {
-            self.codec.stops(text)
-        } else {
-            Stops::EVERY_BYTE
+        match self.codec.stops(text) {
+            _ if self.body_end.is_some() || self.is_doubtful() => Stops::EVERY_BYTE,
+            Some(stops) => stops,
+            // What may yet turn out to be text must be released as soon as it does.
+            None if self.strict || !self.found.in_arguments => Stops::EVERY_BYTE,
+            None => Stops::CLOSER,
         }
     }
 
@@ -204,7 +206,9 @@ impl CallReader {
         let is_unmarked = self.dialect.bit & GRAMMAR.openerless != 0;
         match self.dialect.close.end(text, next, last) {
             // The text ends within a longer spelling.
-            Match::Yes(_) if last && self.dialect.close.end(text, next, false) == Match::Cut => {
+            Match::Yes(end)
+                if last && end < text.len() && self.dialect.close.end(text, next, false) == Match::Cut =>
+            {
                 return Verdict::Whole(text.len());
             }
             Match::Yes(end) => return Verdict::Whole(end),

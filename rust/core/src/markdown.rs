@@ -74,8 +74,9 @@ impl Markdown {
         self.is_blockquote || self.indent >= CODE_INDENT && self.follows_prose
     }
 
-    pub fn in_fence(&self) -> bool {
-        self.fence.is_some() && !self.closing
+    /// Whether this is in a fence, on a line that cannot close it.
+    pub fn is_fence_content(&self) -> bool {
+        self.fence.is_some() && !self.closing && self.run.is_none()
     }
 
     pub fn at_line_start(&self) -> bool {
@@ -136,12 +137,10 @@ impl Markdown {
         }
     }
 
+    /// Passes over `text` if it holds none of `stops`.
     #[inline]
-    pub fn pass(&mut self, text: &[u8]) {
-        self.recent = match text.last_chunk() {
-            Some(&last) => u64::from_be_bytes(last),
-            None => text.iter().fold(self.recent, |recent, &byte| recent << 8 | u64::from(byte)),
-        };
+    pub fn pass(&mut self, stops: Stops, text: &[u8]) -> bool {
+        stops.pass(text, &mut self.recent)
     }
 
     /// Decides what the byte before `next` left open, so that [`Self::is_quoted`] holds for `next`.

@@ -1,54 +1,82 @@
 //! Proves most whole texts free of markup at memory speed, without tracking lines or quoting.
 //!
-//! It may say "maybe" of any text, but never "no" of one that the engine would change. All markup has a
-//! bracket on its first line, except for labels and for markers at the very start or end.
+//! It may say "maybe" of any text, but never "no" of one that the engine would change. It rests on this: all
+//! markup holds a bracketed marker, or opens the text, or starts a line shortly before a `{` or `[`.
 
-use memchr::{memchr3_iter, memmem, memrchr};
+use memchr::{memchr3, memmem, memrchr};
 
 use crate::grammar::{GRAMMAR, Match};
 use crate::hygiene::Config;
-use crate::scan::skip_space;
+use crate::scan::{Hits, any_of, is_blank, skip_space};
+
+/// Up to this length, the engine is as quick as looking at a bracket twice.
+const SHORT: usize = 512;
+/// Over how many lines a head and the start of its body may spread.
+const HEAD_LINES: usize = 3;
 
 pub fn may_hold_markup(config: &Config, text: &[u8]) -> bool {
     let text = text.trim_ascii();
-    if config.options.starts_in_reasoning || matches!(text.first(), Some(b'`' | b'[')) {
+    let opens_as_call = matches!(text.first(), Some(b'`' | b'[' | b'{'));
+    if config.options.starts_in_reasoning || opens_as_call || text.len() < SHORT && text.starts_with(b"<") {
         return true;
     }
-    let line_before =
-        |from: usize, at: usize| memrchr(b'\n', &text[from..at]).map(|offset| from + offset + 1);
-    let mut previous = 0;
-    for at in memchr3_iter(b'<', b'[', b'{', text) {
-        let start = if at > 0 && text[at - 1..].starts_with(b"]<") { at - 1 } else { at };
-        if is_marker(text, at) || start != at && is_marker(text, start) {
+    let mut hits = Hits::new(text, |bytes| any_of(bytes, *b"<[{"));
+    let (mut from, mut judged) = (0, 0);
+    // A search crosses the stretches without a bracket, and blocks serve those with many.
+    while let Some(at) =
+        hits.next_in_block(from).or_else(|| hits.next_from(from + memchr3(b'<', b'[', b'{', &text[from..])?))
+    {
+        from = at + 1;
+        if text[at] != b'<' {
+            if follows_head(config, text, judged, at) {
+                return true;
+            }
+            judged = at;
+        }
+        if is_marker(text, at) || at > 0 && text[at - 1] == b']' && is_marker(text, at - 1) {
             return true;
         }
-        if line_before(previous, at).is_some_and(|line| starts_markup(config, text, line)) {
-            return true;
-        }
-        previous = at;
     }
-    let mut bracketless = config.options.role_labels.iter().filter(|label| !label.starts_with(['<', '[']));
+    let mut bracketless = config.options.role_labels.iter().filter(|label| !label.starts_with('['));
     starts_markup(config, text, 0)
-        || line_before(text.len().saturating_sub(64), text.len())
-            .is_some_and(|line| starts_markup(config, text, line))
-        || bracketless.any(|label| memmem::find(text, label.trim().as_bytes()).is_some())
+        || follows_head(config, text, text.len().saturating_sub(64), text.len())
+        || bracketless.any(|label| memmem::find(text, label.as_bytes()).is_some())
 }
 
+#[inline]
 fn is_marker(text: &[u8], at: usize) -> bool {
-    let found = GRAMMAR.markers.find(text, at, true);
-    matches!(found, Match::Yes(marker) if marker.roles.is_control() || marker.roles.dialects() != 0)
+    GRAMMAR.markers.may_match(&text[at..])
+        && match GRAMMAR.markers.find(text, at, false) {
+            Match::Yes(marker) => marker.roles.is_control() || marker.roles.dialects() != 0,
+            Match::Cut => true,
+            Match::No => false,
+        }
+}
+
+/// Whether markup may start one of the last lines that begin in `text[from..end]`.
+fn follows_head(config: &Config, text: &[u8], from: usize, mut end: usize) -> bool {
+    let mut lines = 0;
+    while let Some(offset) = memrchr(b'\n', &text[from..end]) {
+        let line = from + offset + 1;
+        let is_empty = is_blank(&text[line..end]);
+        if (lines == 0 || !is_empty) && starts_markup(config, text, line) {
+            return true;
+        }
+        // A head holds at most one word on a line of its own.
+        lines += usize::from(!is_empty || lines == 0);
+        if lines == HEAD_LINES || text[line..end].trim_ascii().contains(&b' ') {
+            break;
+        }
+        end = line - 1;
+    }
+    false
 }
 
 fn starts_markup(config: &Config, text: &[u8], line: usize) -> bool {
     let at = skip_space(text, line);
-    match &text[at..] {
-        [] => false,
-        [b'{', ..] | [b'"', b'{', ..] => true,
-        [b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b']', ..]) => true,
-        rest => {
-            is_marker(text, at)
-                || config.tools.may_start(rest)
-                || config.options.role_labels.iter().any(|label| rest.starts_with(label.as_bytes()))
-        }
-    }
+    let rest = &text[at..];
+    !rest.is_empty()
+        && (is_marker(text, at)
+            || config.tools.may_start(rest)
+            || config.options.role_labels.iter().any(|label| rest.starts_with(label.as_bytes())))
 }

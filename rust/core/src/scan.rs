@@ -1,5 +1,9 @@
 //! Byte-level scanning that the whole engine shares.
 
+use std::ops::Range;
+
+use wide::u8x16;
+
 /// How far a decision may look ahead of an opener, in characters; also the longest name or key, in bytes.
 pub const LOOKAHEAD: usize = 256;
 /// The longest hold of anything that is not a call, in characters.
@@ -20,6 +24,11 @@ impl Stops {
     pub const QUOTE: Self = Self(1 << 7);
     /// The bytes that a marker can start with in mid-line.
     pub const MARKER: Self = Self(1 << 8);
+    /// The bytes that a tag or a literal can end with.
+    pub const CLOSER: Self = Self(1 << 9);
+    /// Every byte but those of names and attributes.
+    pub const HEAD: Self = Self(1 << 10);
+    const NOT_NAME: Self = Self(1 << 11);
 
     #[inline]
     pub fn contains(self, byte: u8) -> bool {
@@ -31,13 +40,33 @@ impl Stops {
         text.iter().fold(0, |classes, &byte| classes | CLASSES[usize::from(byte)]) & self.0 != 0
     }
 
+    /// If `delta` holds no stop, shifts it into `recent`, the last eight bytes with the newest lowest.
+    #[allow(clippy::inline_always, reason = "a call costs as much as this does")]
+    #[inline(always)]
+    pub fn pass(self, delta: &[u8], recent: &mut u64) -> bool {
+        let Some(last) = delta.len().checked_sub(1) else { return true };
+        // Reading a short delta as eight bytes, its first repeated, avoids a loop that would be mispredicted.
+        let end: [u8; 8] = std::array::from_fn(|at| delta[last.saturating_sub(7 - at)]);
+        if self.any_in(&end) || last >= 8 && self.any_in(&delta[..=last - 8]) {
+            return false;
+        }
+        let spare_bits = 8 * 7_usize.saturating_sub(last);
+        *recent = *recent << 8 << (56 - spare_bits) | u64::from_be_bytes(end) & u64::MAX >> spare_bits;
+        true
+    }
+
     /// The length of the prefix of `text` that holds no stop.
     #[inline]
     pub fn span(self, text: &[u8]) -> usize {
+        if self == Self::EVERY_BYTE {
+            return 0;
+        }
         let clear = 8 * text.as_chunks::<8>().0.iter().take_while(|chunk| !self.any_in(*chunk)).count();
         clear + text[clear..].iter().take_while(|&&byte| !self.contains(byte)).count()
     }
 }
+
+const NAME_BYTES: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/";
 
 static CLASSES: [u16; 256] = {
     const fn flip(table: &mut [u16; 256], stops: Stops, bytes: &[u8]) {
@@ -47,7 +76,7 @@ static CLASSES: [u16; 256] = {
             at += 1;
         }
     }
-    let mut table = [Stops::EVERY_BYTE.0 | Stops::JSON_STRUCTURE.0; 256];
+    let mut table = [Stops::EVERY_BYTE.0 | Stops::JSON_STRUCTURE.0 | Stops::HEAD.0 | Stops::NOT_NAME.0; 256];
     flip(&mut table, Stops::JSON_STRUCTURE, b" \t,:0123456789+-.Etruefalsn");
     flip(&mut table, Stops::PROSE, b"\r\n`<[]");
     // 0xE2 leads the triangle of one family's think closer.
@@ -57,6 +86,11 @@ static CLASSES: [u16; 256] = {
     flip(&mut table, Stops::JSON_STRING, b"\"\\");
     flip(&mut table, Stops::QUOTE, b"\"'");
     flip(&mut table, Stops::MARKER, b"<[]");
+    // 0x9C ends the full-width bar.
+    flip(&mut table, Stops::CLOSER, b">]})|\x9C");
+    flip(&mut table, Stops::NOT_NAME, NAME_BYTES);
+    flip(&mut table, Stops::HEAD, NAME_BYTES);
+    flip(&mut table, Stops::HEAD, b"\"=");
     table
 };
 
@@ -84,7 +118,7 @@ pub fn skip_some_space(text: &[u8], at: usize) -> usize {
 
 #[inline]
 pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b':' | b'/')
+    !Stops::NOT_NAME.contains(byte)
 }
 
 #[inline]
@@ -94,4 +128,62 @@ pub fn starts_char(byte: u8) -> bool {
 
 pub fn count_chars(text: &[u8]) -> usize {
     text.iter().filter(|&&byte| starts_char(byte)).count()
+}
+
+#[inline]
+pub fn any_of<const N: usize>(bytes: u8x16, wanted: [u8; N]) -> u8x16 {
+    wanted.into_iter().fold(u8x16::splat(0), |found, byte| found | bytes.simd_eq(u8x16::splat(byte)))
+}
+
+/// Finds the bytes that `test` marks, a block at a time. Where they are dense, as escapes are in code, that
+/// beats starting a search for each.
+pub struct Hits<'t, Test> {
+    text: &'t [u8],
+    test: Test,
+    block: Range<usize>,
+    found: u64,
+}
+
+impl<'t, Test: Fn(u8x16) -> u8x16> Hits<'t, Test> {
+    pub fn new(text: &'t [u8], test: Test) -> Self {
+        Self { text, test, block: 0..0, found: 0 }
+    }
+
+    #[inline]
+    fn among(&self, bytes: [u8; 16]) -> u64 {
+        (self.test)(u8x16::from_array(bytes)).to_bitmask().into()
+    }
+
+    /// The next hit in the block that was read last. `at` must not decrease from call to call.
+    #[inline]
+    pub fn next_in_block(&self, at: usize) -> Option<usize> {
+        let ahead = if at < self.block.end { self.found >> (at - self.block.start) } else { 0 };
+        (ahead != 0).then(|| at + ahead.trailing_zeros() as usize)
+    }
+
+    #[inline]
+    pub fn next_from(&mut self, mut at: usize) -> Option<usize> {
+        loop {
+            if let hit @ Some(_) = self.next_in_block(at) {
+                return hit;
+            }
+            at = at.max(self.block.end);
+            let rest = &self.text[at..];
+            // The first block is short, as most strings are.
+            (self.found, self.block) =
+                match (rest.first_chunk::<64>(), rest.first_chunk(), self.text.last_chunk()) {
+                    _ if rest.is_empty() => return None,
+                    (Some(block), ..) if self.block.end > 0 => {
+                        let parts = block.as_chunks().0.iter().rev();
+                        (parts.fold(0, |found, &part| found << 16 | self.among(part)), at..at + 64)
+                    }
+                    (_, Some(&block), _) => (self.among(block), at..at + 16),
+                    (.., Some(&end)) => (self.among(end) >> (16 - rest.len()), at..self.text.len()),
+                    _ => (
+                        self.among(std::array::from_fn(|at| rest.get(at).copied().unwrap_or(b' '))),
+                        at..self.text.len(),
+                    ),
+                };
+        }
+    }
 }

@@ -9,6 +9,7 @@ use crate::turn::Turn;
 
 /// How much of an argument may pile up unread, so that no single delta pays for a long one.
 const MOST_UNREAD: usize = 1024;
+const FIRST_CAPACITY: usize = 32;
 /// A buffer that grew past this is given back once it is empty.
 const MOST_IDLE_CAPACITY: usize = 4096;
 
@@ -43,27 +44,22 @@ impl Stream {
         }
     }
 
-    #[inline]
+    #[allow(clippy::inline_always, reason = "a call costs as much as the lanes do")]
+    #[inline(always)]
     pub fn feed(&mut self, delta: &[u8]) -> Shown<'_> {
-        if !self.stops.any_in(delta) {
-            match self.lane {
-                Lane::Text => {
-                    self.engine.pass(delta);
-                    return Shown::Unchanged;
-                }
-                Lane::Reasoning => {
-                    self.engine.pass(delta);
-                    self.engine.output.reasoning.extend_from_slice(delta);
-                    return Shown::Changed(b"");
-                }
-                Lane::Argument if self.window.len() + delta.len() < self.read_by => {
-                    self.window.extend_from_slice(delta);
-                    return Shown::Changed(b"");
-                }
-                Lane::Argument => {}
+        match self.lane {
+            Lane::Text if self.engine.pass(self.stops, delta) => return Shown::Unchanged,
+            Lane::Reasoning if self.engine.pass(self.stops, delta) => {
+                self.engine.output.reasoning.extend_from_slice(delta)
             }
+            Lane::Argument
+                if self.window.len() + delta.len() < self.read_by && self.stops.pass(delta, &mut 0) =>
+            {
+                self.window.extend_from_slice(delta);
+            }
+            _ => return self.feed_engine(delta),
         }
-        self.feed_engine(delta)
+        Shown::Changed(b"")
     }
 
     #[inline(never)]
@@ -106,7 +102,10 @@ impl Stream {
     fn read(&mut self, delta: &[u8], last: bool, truncated: bool) {
         if self.window.is_empty() {
             let decided = self.engine.read(Input { text: delta, last, truncated });
-            self.window.extend_from_slice(&delta[decided..]);
+            if decided < delta.len() {
+                self.window.reserve(FIRST_CAPACITY);
+                self.window.extend_from_slice(&delta[decided..]);
+            }
         } else {
             self.window.extend_from_slice(delta);
             let decided = self.engine.read(Input { text: &self.window, last, truncated });

@@ -23,6 +23,8 @@ pub enum ToolsError {
 pub struct Tools {
     /// Sorted by name.
     declared: Vec<Tool>,
+    /// A bit for the first byte of each name, since every line of prose is tried against them.
+    initials: u128,
     any: bool,
 }
 
@@ -74,14 +76,18 @@ impl FromIterator<Tool> for Tools {
         let mut declared: Vec<_> = tools.into_iter().collect();
         declared.sort_by(|a, b| a.name.cmp(&b.name));
         declared.dedup_by(|a, b| a.name == b.name);
-        Self { declared, any: false }
+        let initials = declared
+            .iter()
+            .filter_map(|tool| tool.name.bytes().next())
+            .fold(0, |set, byte| set | 1 << (byte % 128));
+        Self { declared, initials, any: false }
     }
 }
 
 impl Tools {
     /// Accepts any name behind a marker.
     pub fn any() -> Self {
-        Self { declared: Vec::new(), any: true }
+        Self { any: true, ..Self::default() }
     }
 
     /// Reads a JSON list of names or definitions. Tools that take no JSON arguments are skipped: a
@@ -132,6 +138,9 @@ impl Tools {
 
     /// Whether the word that `text` starts with is a declared name, or ends `text` and may become one.
     pub(crate) fn may_start(&self, text: &[u8]) -> bool {
+        if text.first().is_none_or(|&byte| self.initials >> (byte % 128) & 1 == 0) {
+            return false;
+        }
         let length = text.iter().take_while(|&&byte| is_name_byte(byte)).count();
         match self.position(&text[..length]) {
             Ok(_) => true,

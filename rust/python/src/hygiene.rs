@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::stream::Stream;
-use crate::text::{detached_if_large, encode};
+use crate::text::{encode, is_large};
 use crate::tools;
 use crate::turn::Turn;
 
@@ -95,7 +95,8 @@ fn keywords<'py>(py: Python<'py>, options: &Options) -> PyResult<Bound<'py, PyDi
 /// `None` if `text` is an answer with nothing to remove.
 pub fn clean(hygiene: &core::Hygiene, text: &Bound<PyString>) -> PyResult<Option<core::Turn>> {
     let bytes = encode(text)?;
-    Ok(detached_if_large(text.py(), bytes.len(), || hygiene.clean_if_needed(&bytes)))
+    let work = || hygiene.clean_if_needed(&bytes);
+    Ok(if is_large(&bytes) { text.py().detach(work) } else { work() })
 }
 
 pub fn read_labels(labels: &Bound<PyAny>) -> PyResult<Vec<String>> {

@@ -2,6 +2,7 @@
 
 mod functions;
 mod hygiene;
+mod shim;
 mod stream;
 mod text;
 mod tools;
@@ -44,6 +45,7 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        super::shim::install(module.py())?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
         module.add("ANY_TOOL", super::tools::AnyTool)
     }

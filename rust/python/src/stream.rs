@@ -5,7 +5,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::text::{decode, detached_if_large, encode};
+use crate::text::{decode, encode, is_large};
 use crate::turn::Turn;
 
 /// One streamed turn. Every split of a text gives the result of the whole text.
@@ -26,18 +26,23 @@ fn finished() -> PyErr {
     PyRuntimeError::new_err("this stream is finished; start another for the next turn")
 }
 
-#[pymethods]
 impl Stream {
-    /// Takes the next delta, and returns the text that is safe to show now.
-    #[pyo3(signature = (delta, /))]
+    /// Python reaches this through [`crate::shim`].
+    #[allow(clippy::inline_always, reason = "a call costs as much as the lanes do")]
+    #[inline(always)]
     pub fn feed<'py>(&mut self, delta: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyString>> {
         let (stream, bytes) = (self.core.as_mut().ok_or_else(finished)?, encode(delta)?);
-        match detached_if_large(delta.py(), bytes.len(), || stream.feed(&bytes)) {
+        let shown =
+            if is_large(&bytes) { delta.py().detach(|| stream.feed(&bytes)) } else { stream.feed(&bytes) };
+        match shown {
             Shown::Unchanged => Ok(delta.clone()),
             Shown::Changed(text) => decode(delta.py(), text),
         }
     }
+}
 
+#[pymethods]
+impl Stream {
     /// The reasoning since the last take.
     fn take_reasoning<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
         decode(py, &self.core.as_mut().map(core::Stream::take_reasoning).unwrap_or_default())

@@ -5,9 +5,6 @@ use std::borrow::Cow;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
-/// Below this size, the work is shorter than the wait to get the GIL back.
-const DETACH_FROM: usize = 256 << 10;
-
 #[inline]
 pub fn encode<'a>(text: &'a Bound<PyString>) -> PyResult<Cow<'a, [u8]>> {
     match text.to_str() {
@@ -28,8 +25,8 @@ pub fn decode<'py>(py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, PyString
     })
 }
 
-/// Runs `work` on `size` bytes of text, and lets other threads run meanwhile if that is a lot.
+/// Whether to let other threads run meanwhile. On less, the work is shorter than the wait to get the GIL back.
 #[inline]
-pub fn detached_if_large<T: Send>(py: Python, size: usize, work: impl Send + FnOnce() -> T) -> T {
-    if size < DETACH_FROM { work() } else { py.detach(work) }
+pub fn is_large(text: &[u8]) -> bool {
+    text.len() >= 256 << 10
 }

@@ -9,7 +9,7 @@ use super::strings::push_json_string;
 use super::typing::push_typed;
 use super::{Context, MAX_DEPTH, Step};
 use crate::grammar::{GRAMMAR, Match};
-use crate::scan::{Stops, is_blank};
+use crate::scan::is_blank;
 use crate::schema::{Schema, Types};
 
 #[derive(Debug)]
@@ -29,10 +29,6 @@ struct Element<'t> {
 impl ElementReader {
     pub fn new(at: usize, prefix: &'static str) -> Self {
         Self { prefix: prefix.as_bytes(), start: at, at }
-    }
-
-    pub fn stops(&self, text: &[u8]) -> Stops {
-        if self.at == text.len() { Stops::MARKER } else { Stops::EVERY_BYTE }
     }
 
     pub fn read(&mut self, text: &[u8], last: bool, context: &mut Context) -> Step {

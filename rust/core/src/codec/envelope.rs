@@ -79,8 +79,8 @@ impl Envelope {
         Self { at, expect: Expect::Start, name_as_key, is_list: false, item: Item::default(), value }
     }
 
-    pub fn stops(&self, text: &[u8]) -> Stops {
-        if matches!(self.expect, Expect::Value(_)) { self.value.stops(text) } else { Stops::EVERY_BYTE }
+    pub fn stops(&self) -> Option<Stops> {
+        self.value.stops()
     }
 
     pub fn read(&mut self, text: &[u8], last: bool, context: &mut Context) -> Step {

@@ -120,12 +120,9 @@ impl Literal {
         self.has_key || last && step == Step::More
     }
 
-    /// The only bytes that can end the stretch being read.
-    pub fn stops(&self, text: &[u8]) -> Stops {
-        match self.expect {
-            Expect::InString(reader) => reader.stops(&text[self.at..]),
-            _ => Stops::EVERY_BYTE,
-        }
+    /// Within a string, the only bytes that can end it.
+    pub fn stops(&self) -> Option<Stops> {
+        if let Expect::InString(reader) = self.expect { Some(reader.stops()) } else { None }
     }
 
     pub fn read<'s>(&mut self, text: &[u8], last: bool, schema: &dyn Fn() -> Schema<'s>) -> Step {
@@ -177,6 +174,7 @@ impl Literal {
         self.advance(Expect::Entry(Some(self.at)))
     }
 
+    #[inline]
     fn end_token(&mut self) -> Option<Step> {
         self.expect = if std::mem::take(&mut self.in_key) { Expect::Colon } else { Expect::Comma };
         (self.depth == 0).then_some(Step::Done(self.at))

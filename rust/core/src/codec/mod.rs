@@ -147,15 +147,14 @@ impl Codec {
         }
     }
 
-    /// After [`Step::More`]: until one of these bytes arrives, the body cannot end.
-    pub fn stops(&self, text: &[u8]) -> Stops {
+    /// Within a value: until one of these bytes arrives, the value cannot end.
+    pub fn stops(&self, text: &[u8]) -> Option<Stops> {
         match self {
-            Self::Envelope(reader) => reader.stops(text),
-            Self::Arguments(reader) => reader.stops(text),
-            Self::Python(reader) => reader.stops(text),
+            Self::Envelope(reader) => reader.stops(),
+            Self::Arguments(reader) => reader.stops(),
+            Self::Python(reader) => reader.stops(),
             Self::Tags(reader) => reader.stops(text),
-            Self::Elements(reader) => reader.stops(text),
-            Self::Nothing(_) => Stops::EVERY_BYTE,
+            Self::Elements(_) | Self::Nothing(_) => None,
         }
     }
 

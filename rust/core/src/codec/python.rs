@@ -30,12 +30,8 @@ impl PythonCalls {
         Self { at: at + usize::from(is_list), is_list, expect: Expect::Callee, is_printed: false, arguments }
     }
 
-    pub fn stops(&self, text: &[u8]) -> Stops {
-        if matches!(self.expect, Expect::Arguments(_)) {
-            self.arguments.stops(text)
-        } else {
-            Stops::EVERY_BYTE
-        }
+    pub fn stops(&self) -> Option<Stops> {
+        self.arguments.stops()
     }
 
     pub fn read(&mut self, text: &[u8], last: bool, context: &mut Context) -> Step {

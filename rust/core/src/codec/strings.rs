@@ -8,7 +8,7 @@ use wide::u8x16;
 use super::Step;
 use super::literal::Notation;
 use crate::grammar::STRING_TOKENS;
-use crate::scan::Stops;
+use crate::scan::{Hits, Stops, any_of};
 
 /// A copy of a source text with some ranges replaced, made only if there are any.
 #[derive(Debug)]
@@ -102,19 +102,15 @@ impl StringReader {
         Quoted::Yes(Self { delimiter, escapes })
     }
 
-    /// The only bytes that can end the string, given the text that is not read yet.
-    pub fn stops(self, unread: &[u8]) -> Stops {
-        match (self.escapes, unread) {
-            (Escapes::None, []) => Stops::MARKER,
-            (Escapes::None, _) => Stops::EVERY_BYTE,
-            _ => Stops::QUOTE,
-        }
+    /// The only bytes that can end the string.
+    pub fn stops(self) -> Stops {
+        if self.escapes == Escapes::None { Stops::CLOSER } else { Stops::QUOTE }
     }
 
     /// Reads up to and including the closing quote.
     #[inline]
     pub fn read(self, text: &[u8], at: &mut usize, rewrite: &mut Rewrite) -> Step {
-        let mut specials = Specials::new(text, self.delimiter[0]);
+        let mut specials = specials(text, self.delimiter[0]);
         while let Some(found) = specials.next_from(*at) {
             *at = found;
             let rest = &text[found..];
@@ -195,52 +191,12 @@ impl StringReader {
     }
 }
 
-/// Finds the bytes that JSON must escape, and one more, 64 at a time: code has one every few words.
-struct Specials<'t> {
-    text: &'t [u8],
-    extra: u8,
-    block: Range<usize>,
-    found: u64,
-}
-
-impl<'t> Specials<'t> {
-    fn new(text: &'t [u8], extra: u8) -> Self {
-        Self { text, extra, block: 0..0, found: 0 }
-    }
-
-    #[inline]
-    fn among(&self, bytes: [u8; 16]) -> u64 {
-        let bytes = u8x16::from_array(bytes);
-        let equal = |byte| bytes.simd_eq(u8x16::splat(byte));
-        let control = bytes.min(u8x16::splat(0x1F)).simd_eq(bytes);
-        (equal(b'"') | equal(b'\\') | equal(self.extra) | control).to_bitmask().into()
-    }
-
-    /// `at` must not decrease from call to call.
-    #[inline]
-    fn next_from(&mut self, mut at: usize) -> Option<usize> {
-        loop {
-            if at < self.block.end {
-                match self.found >> (at - self.block.start) {
-                    0 => at = self.block.end,
-                    ahead => return Some(at + ahead.trailing_zeros() as usize),
-                }
-            }
-            let rest = &self.text[at..];
-            // The first block is short, as most strings are.
-            if let Some(block) = rest.first_chunk::<64>().filter(|_| self.block.end > 0) {
-                self.found =
-                    block.as_chunks().0.iter().rev().fold(0, |found, &part| found << 16 | self.among(part));
-                self.block = at..at + 64;
-            } else if let Some(&block) = rest.first_chunk() {
-                self.found = self.among(block);
-                self.block = at..at + 16;
-            } else {
-                let is_special = |&byte: &u8| matches!(byte, b'"' | b'\\' | ..0x20) || byte == self.extra;
-                return rest.iter().position(is_special).map(|offset| at + offset);
-            }
-        }
-    }
+/// The bytes that JSON must escape, and one more.
+#[inline]
+fn specials(text: &[u8], extra: u8) -> Hits<'_, impl Fn(u8x16) -> u8x16> {
+    Hits::new(text, move |bytes| {
+        any_of(bytes, [b'"', b'\\', extra]) | bytes.min(u8x16::splat(0x1F)).simd_eq(bytes)
+    })
 }
 
 #[inline]
@@ -259,7 +215,7 @@ fn push_escaped(json: &mut Vec<u8>, byte: u8) {
 pub fn push_json_string(json: &mut Vec<u8>, text: &[u8]) {
     json.reserve(text.len() + text.len() / 8 + 2);
     json.push(b'"');
-    let (mut specials, mut at) = (Specials::new(text, b'"'), 0);
+    let (mut specials, mut at) = (specials(text, b'"'), 0);
     while let Some(found) = specials.next_from(at) {
         json.extend_from_slice(&text[at..found]);
         push_escaped(json, text[found]);

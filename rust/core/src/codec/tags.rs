@@ -4,7 +4,7 @@
 //! - Where the closer is lost, the next parameter or the end of the call bounds it.
 //! - Once it holds an opener of its dialect, it holds an example, and only balanced closers end it.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::strings::push_json_string;
@@ -23,7 +23,7 @@ pub struct TagReader {
     style: TagStyle,
     at: usize,
     value: Option<OpenValue>,
-    keys: HashSet<Vec<u8>>,
+    keys: BTreeSet<Vec<u8>>,
     json: Vec<u8>,
 }
 
@@ -48,11 +48,17 @@ enum Boundary {
 
 impl TagReader {
     pub fn new(at: usize, open: &'static Pattern, style: TagStyle) -> Self {
-        Self { open, style, at, value: None, keys: HashSet::new(), json: Vec::new() }
+        Self { open, style, at, value: None, keys: BTreeSet::new(), json: Vec::new() }
     }
 
-    pub fn stops(&self, text: &[u8]) -> Stops {
-        if self.value.is_some() && self.at == text.len() { Stops::MARKER } else { Stops::EVERY_BYTE }
+    pub fn stops(&self, text: &[u8]) -> Option<Stops> {
+        // The first bytes of a value tell a sentence from an argument.
+        let value = self.value.as_ref()?;
+        if text.len() < value.start + 2 {
+            Some(Stops::EVERY_BYTE)
+        } else {
+            (self.at == text.len()).then_some(Stops::MARKER)
+        }
     }
 
     pub fn read(&mut self, text: &[u8], last: bool, context: &mut Context) -> Step {
@@ -80,7 +86,7 @@ impl TagReader {
             }
             Match::Yes(start) => {
                 let key = self.key(&text[captures.name]);
-                if !self.keys.insert(key.clone()) {
+                if self.keys.contains(&key) {
                     return Err(Step::Bad(at));
                 }
                 context.found.in_arguments = true;
@@ -158,7 +164,7 @@ impl TagReader {
             };
             self.at = next;
             context.found.reads_as_prose = false;
-            return self.push(&value, raw, text, context).map_err(|step| step.at(next));
+            return self.push(value, raw, text, context).map_err(|step| step.at(next));
         }
     }
 
@@ -193,10 +199,12 @@ impl TagReader {
                 Match::Cut => return None,
                 Match::No => next_tag()?.is_some_and(|next| next.dialects() & own != 0 || next.closes() != 0),
             };
+            if ends {
+                return Some(Boundary::Closer);
+            }
             // A declared key straight after it has lost its opening tag.
             let mut captures = Captures::default();
             return match GRAMMAR.bare_key.capture(text, tag.end, last, &mut captures) {
-                _ if ends => Some(Boundary::Closer),
                 Match::Cut if !last => None,
                 Match::Yes(_) if context.schema().declares(&text[captures.kind]) == Some(true) => {
                     Some(Boundary::Unclear)
@@ -209,7 +217,7 @@ impl TagReader {
         }
         let place = Place::after(before);
         if roles.opens_value & own != 0 && !value.holds_example {
-            return Some(self.judge_key(text, before, place, context));
+            return Some(self.judge_key(value, text, place, context));
         }
         if place == Place::InSentence {
             return Some(Boundary::Data);
@@ -226,13 +234,14 @@ impl TagReader {
         Some(if bounds { Boundary::NextTag } else { Boundary::Data })
     }
 
-    /// What the parameter tag at the cursor is to the open value `before` it.
-    fn judge_key(&self, text: &[u8], before: &[u8], place: Place, context: &Context) -> Boundary {
+    /// What the parameter tag at the cursor is to the open value.
+    fn judge_key(&self, value: &OpenValue, text: &[u8], place: Place, context: &Context) -> Boundary {
+        let before = &text[value.start..self.at];
         let mut captures = Captures::default();
         self.open.capture(text, self.at, true, &mut captures);
         let key = self.key(&text[captures.name]);
         let declared = context.schema().declares(&key);
-        let is_next = !self.keys.contains(&key) && declared.unwrap_or(!is_blank(before));
+        let is_next = key != value.key && !self.keys.contains(&key) && declared.unwrap_or(!is_blank(before));
         match place {
             Place::InSentence if declared == Some(true) && before.trim_ascii_end().ends_with(b">") => {
                 Boundary::Unclear
@@ -254,7 +263,8 @@ impl TagReader {
         }
     }
 
-    fn push(&mut self, value: &OpenValue, raw: &[u8], text: &[u8], context: &Context) -> Result<(), Step> {
+    fn push(&mut self, value: OpenValue, raw: &[u8], text: &[u8], context: &Context) -> Result<(), Step> {
+        self.json.reserve(raw.len() + 128);
         self.json.extend_from_slice(if self.json.is_empty() { b"{" } else { b", " });
         push_json_string(&mut self.json, &value.key);
         self.json.extend(b": ");
@@ -266,6 +276,7 @@ impl TagReader {
             _ => Types::NOT_STRING,
         };
         let types = if cdata.is_some() && types.is_unknown() { Types::STRING } else { types };
+        self.keys.insert(value.key);
         push_typed(&mut self.json, cdata.unwrap_or(raw), types)
     }
 }

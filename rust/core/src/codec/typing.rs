@@ -7,6 +7,10 @@ use crate::schema::Types;
 
 /// Appends `raw` as JSON. Text that is no value of an allowed type stays the string that the model wrote.
 pub fn push_typed(json: &mut Vec<u8>, raw: &[u8], types: Types) -> Result<(), Step> {
+    if types == Types::STRING {
+        push_json_string(json, raw);
+        return Ok(());
+    }
     let may_be_string = types.allows(Types::STRING);
     let fits = |value: &[u8]| match types {
         _ if types.is_unknown() => value == raw.trim_ascii(),
@@ -14,7 +18,7 @@ pub fn push_typed(json: &mut Vec<u8>, raw: &[u8], types: Types) -> Result<(), St
         _ if may_be_string => value == raw && raw[0] != b'"' && types.allows(Types::of_json(value)),
         _ => true,
     };
-    let value = match Literal::read_all(if types == Types::STRING { b"" } else { raw }) {
+    let value = match Literal::read_all(raw) {
         Err(_) if may_be_string => None,
         value => value?,
     };

@@ -80,6 +80,9 @@ impl Engine {
         let in_declared_call = found.named_callable && found.in_arguments;
         let is_plain_xml =
             reader.dialect.bit & GRAMMAR.generic != 0 && !found.in_section && !found.named_callable;
+        let is_json_after_prose = reader.dialect.bit & GRAMMAR.last_lines != 0
+            && reader.body_start == 0
+            && self.follows != Follows::Call;
         match fault {
             _ if self.is_cited() || is_spaced && found.reads_as_prose => false,
             None if reader.strict => !found.calls.is_empty(),
@@ -92,6 +95,8 @@ impl Engine {
             }
             Some(_) if self.think != 0 => false,
             Some(DeadReason::Malformed) if reader.strict || is_plain_xml => false,
+            // JSON after prose is an example until its closer shows otherwise.
+            Some(_) if is_json_after_prose => false,
             Some(_) if reader.strict => {
                 in_declared_call
                     || !found.calls.is_empty()

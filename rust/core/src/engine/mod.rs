@@ -18,7 +18,7 @@ use crate::call::CallReader;
 use crate::grammar::{GRAMMAR, Match, RowSet};
 use crate::hygiene::{Config, Job, Reasoning};
 use crate::markdown::Markdown;
-use crate::scan::{HOLD_LIMIT, Stops, is_space};
+use crate::scan::{HOLD_LIMIT, Stops, is_space, skip_space};
 use crate::turn::{DeadReason, RemovedKind, Turn};
 use output::Output;
 use skip::Skip;
@@ -95,6 +95,8 @@ pub struct Engine {
     refuted: usize,
     /// The opener at the cursor is the one that failed.
     opener_failed: bool,
+    /// The undecided text is a whole opener and the start of a head.
+    awaits_head: bool,
     call_bytes: usize,
     /// An opener or an empty pair was removed, and no call has followed.
     empty_markup: Option<Held>,
@@ -131,6 +133,7 @@ impl Engine {
             foreign: None,
             refuted: 0,
             opener_failed: false,
+            awaits_head: false,
             call_bytes: 0,
             empty_markup: None,
             answered: false,
@@ -149,6 +152,7 @@ impl Engine {
     /// Decides as much of the input as it can, and returns how much that is.
     pub fn read(&mut self, input: Input) -> usize {
         let mut at = 0;
+        self.awaits_head = false;
         while at < input.text.len() {
             let flow = match self.state {
                 State::Prose => self.prose(input.from(at)),
@@ -166,6 +170,7 @@ impl Engine {
     pub fn lane(&self, window: &[u8]) -> (Lane, Stops) {
         match &self.state {
             State::Call(reader) => (Lane::Argument, reader.stops(window)),
+            State::Prose if self.awaits_head => (Lane::Argument, Stops::HEAD),
             State::Prose if window.is_empty() && self.is_flowing() && self.tail.is_none() => {
                 (if self.output.to_reasoning { Lane::Reasoning } else { Lane::Text }, self.markdown.stops())
             }
@@ -177,10 +182,10 @@ impl Engine {
         self.gap.len() + self.tail.as_ref().map_or(0, |tail| tail.len())
     }
 
-    /// Notes prose that took a lane.
+    /// Passes over a delta of prose, if it holds none of its lane's `stops`.
     #[inline]
-    pub fn pass(&mut self, text: &[u8]) {
-        self.markdown.pass(text);
+    pub fn pass(&mut self, stops: Stops, delta: &[u8]) -> bool {
+        self.markdown.pass(stops, delta)
     }
 
     pub fn finish(mut self, truncated: bool) -> Turn {
@@ -219,15 +224,14 @@ impl Engine {
 
     /// Reads a stretch of plain text, or one byte, or one piece of markup.
     fn prose(&mut self, input: Input) -> Flow {
-        let plain = if self.is_flowing() { self.markdown.stops().span(input.text) } else { 0 };
+        let plain = if self.is_flowing() { self.plain_length(input.text) } else { 0 };
         if plain > 0 {
-            self.markdown.pass(&input.text[..plain]);
             self.show(&input.text[..plain]);
             return Flow::Took(plain);
         }
         let byte = input.text[0];
         if is_space(byte) {
-            return self.space_in_section(input).unwrap_or_else(|| self.space(byte));
+            return self.space_in_section(input).unwrap_or_else(|| self.spaces(input.text));
         }
         self.markdown.settle(byte);
         self.markup(input).unwrap_or_else(|| {
@@ -237,26 +241,60 @@ impl Engine {
         })
     }
 
-    fn space(&mut self, byte: u8) -> Flow {
+    /// Moves over the text that needs no decision: all but line breaks, line starts and possible markers.
+    fn plain_length(&mut self, text: &[u8]) -> usize {
+        let mut at = 0;
+        loop {
+            let stops = self.markdown.stops();
+            let end = at + stops.span(&text[at..]);
+            self.markdown.pass(stops, &text[end.saturating_sub(8).max(at)..end]);
+            let Some(&byte) = text.get(end) else { return end };
+            let needs_decision = match byte {
+                b'\r' | b'\n' => !self.markdown.is_fence_content() || self.tail.is_some(),
+                b' ' | b'\t' => false,
+                _ if self.markdown.at_line_start() => !self.markdown.is_fence_content() || self.think != 0,
+                _ => self.may_start_marker(byte) && GRAMMAR.markers.may_match(&text[end..]),
+            };
+            if needs_decision {
+                return end;
+            }
+            self.markdown.step(byte);
+            at = end + 1;
+        }
+    }
+
+    fn may_start_marker(&self, byte: u8) -> bool {
+        Stops::MARKER.contains(byte) || self.think != 0 && !byte.is_ascii()
+    }
+
+    fn spaces(&mut self, text: &[u8]) -> Flow {
+        let length = skip_space(text, 0);
+        for &byte in &text[..length] {
+            self.space(byte);
+        }
+        Flow::Took(length)
+    }
+
+    #[inline]
+    fn space(&mut self, byte: u8) {
         let is_break = matches!(byte, b'\r' | b'\n');
         self.markdown.step(byte);
         if byte == b'\n' {
             self.end_label_line();
         }
-        let may_lead_to_markup = is_break && !self.markdown.in_fence() && self.foreign.is_none();
+        let may_lead_to_markup = is_break && !self.markdown.is_fence_content() && self.foreign.is_none();
         if (may_lead_to_markup || !self.is_flowing()) && self.gap.len() < HOLD_LIMIT {
             self.gap.push(byte);
         } else {
             self.show(&[byte]);
         }
-        Flow::Took(1)
     }
 
     /// Reads the markup at the cursor, if there is any.
     fn markup(&mut self, input: Input) -> Option<Flow> {
         let byte = input.text[0];
         let leads = self.markdown.at_line_start() || self.follows != Follows::Text;
-        if !leads && !Stops::MARKER.contains(byte) && (self.think == 0 || byte.is_ascii()) {
+        if !leads && !self.may_start_marker(byte) {
             return None;
         }
         let in_held_fence = self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some());

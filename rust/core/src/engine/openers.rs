@@ -89,7 +89,10 @@ impl Engine {
         } else {
             match CallReader::recognise(&opener, input.text, input.last, &self.config.tools) {
                 Ok(reader) => return Some(self.start_call(reader, input)),
-                Err(misfit) if misfit.cut != 0 && !input.last => return Some(Flow::Wait),
+                Err(misfit) if misfit.cut != 0 && !input.last => {
+                    self.awaits_head = misfit.cut & GRAMMAR.marked != 0 && input.text.len() > opener.end + 1;
+                    return Some(Flow::Wait);
+                }
                 Err(misfit) => misfit,
             }
         };

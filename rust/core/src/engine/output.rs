@@ -116,7 +116,12 @@ impl Report {
         let is_crowded = self.removed.len() == MOST_ENTRIES;
         match self.removed.last_mut() {
             Some((last, kept)) if continues && *last == kind || is_crowded => kept.extend_from_slice(text),
-            _ => self.removed.push((kind, text.to_vec())),
+            _ => {
+                // Room for the closers that follow a call.
+                let mut kept = Vec::with_capacity(text.len() + 64);
+                kept.extend_from_slice(text);
+                self.removed.push((kind, kept));
+            }
         }
         if let (None, Some((_, kept))) = (self.room, self.removed.last_mut()) {
             kept.truncate(kept.iter().rposition(|&byte| starts_char(byte)).unwrap_or(0));

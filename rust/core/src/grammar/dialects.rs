@@ -10,7 +10,7 @@ pub const FRAGMENTS: &[(&str, Spellings)] = &[
     ("claude", &["antml:", "mm:"]),
     ("hy3", &[":opensource"]),
     ("bar", &["｜ ｜", "｜", "‖", "| |", "|"]),
-    ("dsml", &[" {bar} DSML {bar} "]),
+    ("dsml", &["｜DSML｜ ", " {bar} DSML {bar} "]),
     ("dsml_end", &[">", "{bar}>", "{bar}"]),
     ("dsml_calls", &["function_calls", "tool_calls", "calls"]),
     ("string_flag", &["string=\"{kind}\""]),

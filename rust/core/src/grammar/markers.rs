@@ -95,12 +95,17 @@ pub struct Marker {
 /// A trie over the markers' literal prefixes, which narrows them to the few worth matching.
 pub struct Markers {
     entries: Vec<(Pattern, Roles)>,
-    /// Per node and byte, the next node; 0 where there is none.
-    edges: Vec<[u16; 256]>,
     nodes: Vec<Node>,
 }
 
+/// Ordinary text must fail in the trie, so the first bytes are never skipped.
+const ALWAYS_TESTED: usize = 4;
+
 struct Node {
+    /// The position of the byte that picks the next node.
+    depth: usize,
+    /// Per byte, the next node; 0 where there is none.
+    edges: [u16; 256],
     /// The entries that the path to this node leaves possible.
     possible: Vec<u16>,
     /// Those of them that stay possible whatever byte follows.
@@ -119,57 +124,62 @@ impl Markers {
             .zip(&prefixes)
             .flat_map(|(entry, all)| all.iter().map(move |one| (entry, &one[..])))
             .collect();
-        let mut markers = Self { entries, edges: Vec::new(), nodes: Vec::new() };
-        markers.add_node(&paths, &[]);
+        let mut markers = Self { entries, nodes: Vec::new() };
+        markers.add_node(&paths, 0, &[]);
         markers
     }
 
-    fn add_node(&mut self, paths: &[(u16, &[u8])], inherited: &[u16]) -> u16 {
+    fn add_node(&mut self, paths: &[(u16, &[u8])], depth: usize, inherited: &[u16]) -> u16 {
+        // Bytes that all paths share tell no entries apart, and matching checks them anyway.
+        let is_shared =
+            |&at: &usize| paths.iter().all(|(_, path)| at < path.len() && path[at] == paths[0].1[at]);
+        let depth =
+            if depth < ALWAYS_TESTED { depth } else { (depth..).find(|at| !is_shared(at)).unwrap_or(depth) };
         let with_inherited = |only_ended: bool| {
             let own =
-                paths.iter().filter(|(_, rest)| !only_ended || rest.is_empty()).map(|(entry, _)| *entry);
+                paths.iter().filter(|(_, path)| !only_ended || path.len() == depth).map(|(entry, _)| *entry);
             let mut entries: Vec<_> = own.chain(inherited.iter().copied()).collect();
             entries.sort_unstable();
             entries.dedup();
             entries
         };
         let possible = with_inherited(false);
-        let is_leaf = possible.len() == 1;
+        let is_leaf = possible.len() == 1 && depth >= ALWAYS_TESTED;
         let settled = with_inherited(!is_leaf);
         let node = self.nodes.len();
-        self.nodes.push(Node { possible, settled: settled.clone() });
-        self.edges.push([0; 256]);
+        self.nodes.push(Node { depth, edges: [0; 256], possible, settled: settled.clone() });
         let mut branches = BTreeMap::<u8, Vec<_>>::new();
-        for (entry, path) in paths.iter().filter(|_| !is_leaf) {
-            if let Some((byte, rest)) = path.split_first() {
-                branches.entry(*byte).or_default().push((*entry, rest));
-            }
+        for &(entry, path) in paths.iter().filter(|(_, path)| !is_leaf && depth < path.len()) {
+            branches.entry(path[depth]).or_default().push((entry, path));
         }
         for (byte, paths) in branches {
-            self.edges[node][usize::from(byte)] = self.add_node(&paths, &settled);
+            self.nodes[node].edges[usize::from(byte)] = self.add_node(&paths, depth + 1, &settled);
         }
         u16::try_from(node).expect("the trie is small")
     }
 
     #[inline]
     fn candidates(&self, text: &[u8]) -> impl Iterator<Item = &(Pattern, Roles)> {
-        let mut node = 0;
-        let mut entries = None;
-        for &byte in text {
-            match self.edges[node][usize::from(byte)] {
-                0 => {
-                    entries = Some(&self.nodes[node].settled);
-                    break;
-                }
-                next => node = usize::from(next),
+        let mut node = &self.nodes[0];
+        let entries = loop {
+            match text.get(node.depth).map(|&byte| node.edges[usize::from(byte)]) {
+                None => break &node.possible,
+                Some(0) => break &node.settled,
+                Some(next) => node = &self.nodes[usize::from(next)],
             }
-        }
-        entries.unwrap_or(&self.nodes[node].possible).iter().map(|&entry| &self.entries[usize::from(entry)])
+        };
+        entries.iter().map(|&entry| &self.entries[usize::from(entry)])
     }
 
     #[inline]
     pub fn may_start_with(&self, byte: u8) -> bool {
-        self.edges[0][usize::from(byte)] != 0
+        self.nodes[0].edges[usize::from(byte)] != 0
+    }
+
+    /// A quick test that most text fails.
+    #[inline]
+    pub fn may_match(&self, text: &[u8]) -> bool {
+        self.candidates(text).next().is_some()
     }
 
     /// The longest marker at `at`, with the roles of all that are as long.

@@ -109,7 +109,7 @@ impl Pattern {
     #[inline]
     pub fn capture(&self, text: &[u8], at: usize, last: bool, captures: &mut Captures) -> Match<usize> {
         let mut matcher = Matcher { text, captures, hit_end: false };
-        match matcher.run(self, at) {
+        match matcher.sequence(self, at) {
             Some(end) if last || !matcher.hit_end => Match::Yes(end),
             _ if matcher.hit_end => Match::Cut,
             _ => Match::No,
@@ -125,16 +125,16 @@ impl Pattern {
     }
 
     fn grow(&self, finished: &mut Vec<Vec<u8>>, growing: &mut Vec<Vec<u8>>) {
-        const ENOUGH: usize = 8;
+        const ENOUGH: usize = 16;
         for op in &self.0 {
             match op {
                 Op::Literal(literal) => growing.iter_mut().for_each(|prefix| prefix.extend(literal)),
-                Op::Space if finished.len() < ENOUGH => {
+                Op::Space => {
                     for prefix in growing.iter() {
                         finished.extend(b" \t\r\n".map(|space| [prefix, &[space][..]].concat()));
                     }
                 }
-                Op::Choice(choices) if finished.len() + growing.len() < ENOUGH => {
+                Op::Choice(choices) if growing.iter().any(|prefix| prefix.len() < ENOUGH) => {
                     let stems = std::mem::take(growing);
                     for choice in choices {
                         let mut branch = stems.clone();
@@ -180,12 +180,24 @@ struct Matcher<'a> {
 }
 
 impl Matcher<'_> {
-    fn run(&mut self, pattern: &Pattern, mut at: usize) -> Option<usize> {
-        for op in &pattern.0 {
+    /// Most patterns are one literal, or fail at their first byte.
+    #[inline]
+    fn sequence(&mut self, pattern: &Pattern, at: usize) -> Option<usize> {
+        match &pattern.0[..] {
+            [] => Some(at),
+            [Op::Literal(only)] => self.literal(only, at),
+            [Op::Literal(first), rest @ ..] => self.literal(first, at).and_then(|at| self.run(rest, at)),
+            ops => self.run(ops, at),
+        }
+    }
+
+    fn run(&mut self, ops: &[Op], mut at: usize) -> Option<usize> {
+        for op in ops {
             at = match op {
                 Op::Literal(literal) => self.literal(literal, at)?,
+                Op::Space if self.text.get(at).is_some_and(|&byte| byte > b' ') => at,
                 Op::Space => self.touch(skip_some_space(self.text, at)),
-                Op::Choice(choices) => choices.iter().find_map(|choice| self.run(choice, at))?,
+                Op::Choice(choices) => choices.iter().find_map(|choice| self.sequence(choice, at))?,
                 Op::Run(run) => self.word(*run, at)?,
                 Op::LineEnd => {
                     let end = self.repeat(at, |byte| matches!(byte, b' ' | b'\t'));
@@ -217,7 +229,7 @@ impl Matcher<'_> {
             self.hit_end |= literal.starts_with(rest);
             return None;
         }
-        (literal.len() == 1 || rest.starts_with(literal)).then_some(at + literal.len())
+        is_same(&rest[..literal.len()], literal).then_some(at + literal.len())
     }
 
     #[inline]
@@ -243,5 +255,14 @@ impl Matcher<'_> {
             _ => (self.captures.name, self.captures.is_id) = (at..end, run == Run::Id),
         }
         Some(end)
+    }
+}
+
+/// Compares two short texts of one length, without the call that `==` makes.
+#[inline]
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    match (a.last_chunk::<8>(), b.last_chunk()) {
+        (Some(a_end), Some(b_end)) => a_end == b_end && a.as_chunks::<8>().0.iter().eq(b.as_chunks::<8>().0),
+        _ => a.iter().eq(b),
     }
 }
