@@ -150,7 +150,8 @@ DIALECTS = {
     ),
     "step-3": Dialect(
         tagged(
-            '<｜tool_call_begin｜>function<｜tool_sep｜><steptml:invoke name="%s">%s</steptml:invoke><｜tool_call_end｜>',
+            '<｜tool_call_begin｜>function<｜tool_sep｜><steptml:invoke name="%s">'
+            "%s</steptml:invoke><｜tool_call_end｜>",
             '<steptml:parameter name="{key}">{value}</steptml:parameter>',
         ),
         "<｜tool_calls_begin｜>%s<｜tool_calls_end｜>",
@@ -172,7 +173,8 @@ DIALECTS = {
     "apertus": Dialect(named('{"%s": %s}'), "<|tools_prefix|>[%s]<|tools_suffix|>", ", "),
     "inkling": Dialect(
         lambda name, arguments: (
-            f"<|message_model|>{name}<|content_invoke_tool_json|>{dumps({'name': name, 'args': arguments})}<|end_message|>"
+            f"<|message_model|>{name}<|content_invoke_tool_json|>"
+            f"{dumps({'name': name, 'args': arguments})}<|end_message|>"
         )
     ),
     "lfm2": Dialect(python(), "<|tool_call_start|>[%s]<|tool_call_end|>", ", "),

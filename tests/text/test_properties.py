@@ -10,38 +10,7 @@ from driving import TOOLS, claude, hermes, qwen, random_split, streamed, summary
 from llm_hygiene import ANY_TOOL, Hygiene, sanitize_assistant_text, sanitize_stream, streaming_safe_sanitize
 from llm_hygiene._native import _dialects
 
-PROSE = [
-    *[
-        "a",
-        "b",
-        "1",
-        ".",
-        ":",
-        ",",
-        "é",
-        "明",
-        "🦉",
-        "�",
-        "\x00",
-        "-",
-        "*",
-        "#",
-        ">",
-        "|",
-        "~",
-        "_",
-        '"',
-        "'",
-        "(",
-        ")",
-        "\\",
-    ],
-    " ",
-    " ",
-    "\t",
-    "The tide",
-    "    ",
-]
+PROSE = [*"ab1.:,é明🦉\ud83d\0-*#>|~_\"'()\\  \t", "The tide", "    "]
 LAYOUT = ["\n", "\n", "\n\n", "\r\n", "`", "``", "```", "```json\n", "\n```\n", "~~~"]
 BRACKETS = [*"<>[]{}", "<b>", "</p>", "[1]", "<|", '{"a": 1}', "[User]", "call", "ping"]
 LEAKS = [

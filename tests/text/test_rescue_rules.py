@@ -152,7 +152,7 @@ def test_dead_turns(text, reason):
         '<function name="area">\n  <doc>Computes it.</doc>\n</function>',
         '{"name": "ping"}',
         '{"name": "ping", "arguments": {}, "confidence": 0.9}',
-        '{"type": "function", "function": {"name": "save", "parameters": {"type": "object", "properties": {}}}}',
+        '{"function": {"name": "save", "parameters": {"type": "object", "properties": {}}}}',
         f'[{ENVELOPE}, {{"name": "other", "arguments": {{}}}}]',
         f"```json\n{ENVELOPE}\n```\nThat is the payload.",
         f"```xml\n{CALL}\n```\nThat is the format.",

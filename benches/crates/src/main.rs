@@ -70,7 +70,7 @@ impl Sink {
 type Side<'a> = Box<dyn FnMut(&mut Sink) + 'a>;
 
 fn ours(job: &Job) -> Result<Side<'_>, Box<dyn Error>> {
-    let tools = Tools::from_json(&serde_json::to_vec(&job.tools)?)?;
+    let tools = Tools::from_json(job.tools.iter().map(serde_json::to_vec).collect::<Result<Vec<_>, _>>()?)?;
     let hygiene = Hygiene::new(tools, Options::default());
     if !job.streamed {
         return Ok(Box::new(move |sink| sink.turn(&hygiene.clean(job.deltas[0].as_bytes()))));

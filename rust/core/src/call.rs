@@ -87,13 +87,13 @@ impl CallReader {
         tools: &Tools,
         misfit: &mut Misfit,
     ) -> Match<Box<Self>> {
-        let opened = if opener.calls & dialect.bit == 0 {
+        let head_start = if opener.calls & dialect.bit == 0 {
             dialect.open.end(text, skip_some_space(text, opener.end), last)
         } else {
             Match::Yes(opener.end)
         };
         let mut captures = Captures::default();
-        let head = opened.and_then(|at| {
+        let head = head_start.and_then(|at| {
             dialect.head.capture(text, at, last, &mut captures).and_then(|end| Match::Yes((at, end)))
         });
         head.and_then(|(head_start, head_end)| {
@@ -102,8 +102,8 @@ impl CallReader {
             let callee = (!name.is_empty()).then(|| tools.resolve(name, captures.is_id));
             let mut is_cut = false;
             if strict && matches!(callee, Some(Callee::Any(_) | Callee::Unknown)) {
-                let is_prose = text[0].is_ascii_alphabetic() && text.get(head_end) != Some(&b'{');
-                misfit.undeclared |= if is_prose { 0 } else { dialect.bit };
+                let is_sentence = text[0].is_ascii_alphabetic() && text.get(head_end) != Some(&b'{');
+                misfit.undeclared |= if is_sentence { 0 } else { dialect.bit };
                 return Match::No;
             }
             let named_callable = matches!(callee, Some(Callee::Any(_) | Callee::Declared(_)));

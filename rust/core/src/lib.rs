@@ -5,7 +5,7 @@
 //! ```
 //! use llm_hygiene_core::{Hygiene, Options, Tools};
 //!
-//! let hygiene = Hygiene::new(Tools::from_json(br#"["ping"]"#)?, Options::default());
+//! let hygiene = Hygiene::new(Tools::from_json([r#"{"name": "ping"}"#])?, Options::default());
 //! let turn = hygiene.clean(b"One moment.\n<function=ping>{}</function>");
 //! assert_eq!(turn.text, b"One moment.");
 //! assert_eq!(turn.calls[0].name, "ping");

@@ -194,9 +194,11 @@ impl Markdown {
             };
         }
         self.json = match (self.json, byte) {
-            (Json::Possible | Json::Structure, b'{' | b'[') | (Json::Structure, b']') => Json::Structure,
+            (Json::Possible | Json::Structure, b'{' | b'[') | (Json::Structure, b']' | b'}') => {
+                Json::Structure
+            }
             (Json::Structure, b'"') => Json::String,
-            (Json::Structure, b'}') => Json::Structure,
+
             (Json::Structure, _) if self.open_objects > 0 || !Stops::JSON_STRUCTURE.contains(byte) => {
                 Json::Structure
             }

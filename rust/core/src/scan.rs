@@ -135,23 +135,23 @@ pub fn any_of<const N: usize>(bytes: u8x16, wanted: [u8; N]) -> u8x16 {
     wanted.into_iter().fold(u8x16::splat(0), |found, byte| found | bytes.simd_eq(u8x16::splat(byte)))
 }
 
-/// Finds the bytes that `test` marks, a block at a time. Where they are dense, as escapes are in code, that
+/// Finds the bytes that `marks` picks, a block at a time. Where they are dense, as escapes are in code, that
 /// beats starting a search for each.
-pub struct Hits<'t, Test> {
+pub struct Hits<'t, Marks> {
     text: &'t [u8],
-    test: Test,
+    marks: Marks,
     block: Range<usize>,
     found: u64,
 }
 
-impl<'t, Test: Fn(u8x16) -> u8x16> Hits<'t, Test> {
-    pub fn new(text: &'t [u8], test: Test) -> Self {
-        Self { text, test, block: 0..0, found: 0 }
+impl<'t, Marks: Fn(u8x16) -> u8x16> Hits<'t, Marks> {
+    pub fn new(text: &'t [u8], marks: Marks) -> Self {
+        Self { text, marks, block: 0..0, found: 0 }
     }
 
     #[inline]
     fn among(&self, bytes: [u8; 16]) -> u64 {
-        (self.test)(u8x16::from_array(bytes)).to_bitmask().into()
+        (self.marks)(u8x16::from_array(bytes)).to_bitmask().into()
     }
 
     /// The next hit in the block that was read last. `at` must not decrease from call to call.

@@ -50,7 +50,7 @@ impl Stream {
         match self.lane {
             Lane::Text if self.engine.pass(self.stops, delta) => return Shown::Unchanged,
             Lane::Reasoning if self.engine.pass(self.stops, delta) => {
-                self.engine.output.reasoning.extend_from_slice(delta)
+                self.engine.output.reasoning.extend_from_slice(delta);
             }
             Lane::Argument
                 if self.window.len() + delta.len() < self.read_by && self.stops.pass(delta, &mut 0) =>

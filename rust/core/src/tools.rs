@@ -10,13 +10,10 @@ use serde_json::value::RawValue;
 use crate::scan::is_name_byte;
 use crate::schema::Schema;
 
+/// The position of a tool that cannot be read.
 #[derive(Debug, thiserror::Error)]
-pub enum ToolsError {
-    #[error("tools must be a list of names or definitions: {0}")]
-    NotAList(serde_json::Error),
-    #[error("tools[{0}] is neither a name nor a definition with a name")]
-    Nameless(usize),
-}
+#[error("tools[{0}] is neither a name nor a definition with a name")]
+pub struct ToolsError(usize);
 
 /// The tools of one request. The default is none.
 #[derive(Debug, Clone, Default)]
@@ -39,6 +36,24 @@ pub struct Tool {
 impl Tool {
     pub fn new(name: String, schema_text: Option<String>) -> Self {
         Self { name, schema_text, schema: OnceLock::new() }
+    }
+
+    /// `None` if it cannot be read, and `Some(None)` if it is a tool to skip.
+    #[allow(clippy::option_option)]
+    fn from_json(json: &[u8]) -> Option<Option<Self>> {
+        if !json.starts_with(b"{") {
+            return Some(Some(Self::new(serde_json::from_slice(json).ok()?, None)));
+        }
+        let outer: Definition = serde_json::from_slice(json).ok()?;
+        let Definition { name, parameters, .. } = outer.function.as_deref().unwrap_or(&outer);
+        match (name, outer.kind.as_deref()) {
+            (Some(_), Some("custom" | "namespace")) if parameters.is_none() => Some(None),
+            (Some(name), _) if !name.is_empty() => {
+                Some(Some(Self::new(name.to_string(), parameters.map(|schema| schema.get().to_owned()))))
+            }
+            (None, Some(kind)) if kind != "function" => Some(None),
+            _ => None,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -90,29 +105,11 @@ impl Tools {
         Self { any: true, ..Self::default() }
     }
 
-    /// Reads a JSON list of names or definitions. Tools that take no JSON arguments are skipped: a
-    /// provider's nameless built-ins, and OpenAI's free-form `custom` tools.
-    pub fn from_json(json: &[u8]) -> Result<Self, ToolsError> {
-        let items: Vec<&RawValue> = serde_json::from_slice(json).map_err(ToolsError::NotAList)?;
-        let read = |(index, item): (usize, &RawValue)| {
-            if item.get().starts_with('"') {
-                let name = serde_json::from_str(item.get()).map_err(|_| ToolsError::Nameless(index));
-                return Some(name.map(|name| Tool::new(name, None)));
-            }
-            let definition = serde_json::from_str::<Definition>(item.get()).ok();
-            let Some(outer) = definition.filter(|_| item.get().starts_with('{')) else {
-                return Some(Err(ToolsError::Nameless(index)));
-            };
-            let Definition { name, parameters, .. } = outer.function.as_deref().unwrap_or(&outer);
-            match (name, outer.kind.as_deref()) {
-                (Some(_), Some("custom" | "namespace")) if parameters.is_none() => None,
-                (Some(name), _) if !name.is_empty() => {
-                    Some(Ok(Tool::new(name.to_string(), parameters.map(|schema| schema.get().to_owned()))))
-                }
-                (None, Some(kind)) if kind != "function" => None,
-                _ => Some(Err(ToolsError::Nameless(index))),
-            }
-        };
+    /// Reads tools from their JSON texts, each a name or a definition. Tools that take no JSON arguments are
+    /// skipped: a provider's nameless built-ins, and OpenAI's free-form `custom` tools.
+    pub fn from_json<T: AsRef<[u8]>>(items: impl IntoIterator<Item = T>) -> Result<Self, ToolsError> {
+        let read =
+            |(index, item): (usize, T)| Tool::from_json(item.as_ref()).ok_or(ToolsError(index)).transpose();
         items.into_iter().enumerate().filter_map(read).collect()
     }
 

@@ -38,17 +38,19 @@ pub fn read(tools: Option<&Bound<PyAny>>) -> PyResult<Tools> {
             "tools must be a list of names or definitions, not {found}"
         )));
     };
-    let mut json = Vec::with_capacity(1024);
-    json.push(b'[');
+    let (mut json, mut ranges) = (Vec::with_capacity(1024), Vec::new());
     for (index, item) in items.enumerate() {
         let item = item?;
         if item.is_none() || item.is_instance_of::<PyInt>() || item.is_instance_of::<PyList>() {
             return Err(wrong_type(&item, index));
         }
+        let start = json.len();
         write(&mut json, &item, index, 0)?;
+        json.pop();
+        ranges.push(start..json.len());
     }
-    close(&mut json, b']');
-    Tools::from_json(&json).map_err(|error| PyValueError::new_err(error.to_string()))
+    Tools::from_json(ranges.into_iter().map(|range| &json[range]))
+        .map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
 /// What [`read`] turns into `tools` again.

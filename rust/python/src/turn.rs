@@ -38,12 +38,14 @@ impl RescuedToolCall {
 }
 
 fn call_list<'py>(py: Python<'py>, calls: &[core::Call]) -> PyResult<Bound<'py, PyList>> {
-    let list = PyList::empty(py);
-    for call in calls {
+    let convert = |call: &core::Call| {
         let (name, arguments) = (PyString::new(py, &call.name), decode(py, &call.arguments)?);
-        list.append(RescuedToolCall::new(name.unbind(), arguments.unbind()))?;
+        Ok(RescuedToolCall::new(name.unbind(), arguments.unbind()))
+    };
+    match calls {
+        [only] => PyList::new(py, [convert(only)?]),
+        _ => PyList::new(py, calls.iter().map(convert).collect::<PyResult<Vec<_>>>()?),
     }
-    Ok(list)
 }
 
 /// What a turn came to: an answer, rescued calls, or a dead turn to fail over from.

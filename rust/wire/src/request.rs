@@ -63,8 +63,7 @@ impl Request {
             return Err(RequestError::ToolsNotAList);
         }
         let offer = api.offer(&request);
-        let definitions: Vec<_> = offer.tools.iter().map(|tool| tool.node.0).collect();
-        let mut tools = Tools::from_json(format!("[{}]", definitions.join(",")).as_bytes())?;
+        let mut tools = Tools::from_json(offer.tools.iter().map(|tool| tool.node.0))?;
         if let Some(chosen) = offer.chosen {
             tools.retain(|name| chosen.contains(name));
         }

@@ -133,8 +133,11 @@ impl Markers {
         // Bytes that all paths share tell no entries apart, and matching checks them anyway.
         let is_shared =
             |&at: &usize| paths.iter().all(|(_, path)| at < path.len() && path[at] == paths[0].1[at]);
-        let depth =
-            if depth < ALWAYS_TESTED { depth } else { (depth..).find(|at| !is_shared(at)).unwrap_or(depth) };
+        let depth = if depth < ALWAYS_TESTED {
+            depth
+        } else {
+            depth + (depth..paths[0].1.len()).take_while(is_shared).count()
+        };
         let with_inherited = |only_ended: bool| {
             let own =
                 paths.iter().filter(|(_, path)| !only_ended || path.len() == depth).map(|(entry, _)| *entry);
@@ -190,7 +193,7 @@ impl Markers {
                 (Match::Cut, _) if !last => return Match::Cut,
                 (Match::Cut, Match::No) => found = Match::Cut,
                 (Match::Yes(end), Match::Yes(Marker { end: longest, roles: all })) if end == *longest => {
-                    *all |= roles
+                    *all |= roles;
                 }
                 (Match::Yes(end), Match::Yes(longest)) if end < longest.end => {}
                 (Match::Yes(end), _) => found = Match::Yes(Marker { end, roles: *roles }),
