@@ -6,6 +6,7 @@ mod elements;
 mod envelope;
 mod literal;
 mod python;
+mod scalar;
 mod strings;
 mod tags;
 mod typing;

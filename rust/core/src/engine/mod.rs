@@ -6,19 +6,21 @@
 
 mod calls;
 mod control;
+mod framing;
 mod labels;
 mod openers;
 mod output;
+mod prose;
 mod skip;
 mod tail;
 
 use std::sync::Arc;
 
 use crate::call::CallReader;
-use crate::grammar::{GRAMMAR, Match, RowSet};
+use crate::grammar::RowSet;
 use crate::hygiene::{Config, Job, Reasoning};
 use crate::markdown::Markdown;
-use crate::scan::{HOLD_LIMIT, Stops, is_space, skip_space};
+use crate::scan::Stops;
 use crate::turn::{DeadReason, RemovedKind, Turn};
 use output::Output;
 use skip::Skip;
@@ -97,17 +99,25 @@ pub struct Engine {
     opener_failed: bool,
     /// The undecided text is a whole opener and the start of a head.
     awaits_head: bool,
+    /// How much of `max_call_bytes` is spent.
     call_bytes: usize,
     /// An opener or an empty pair was removed, and no call has followed.
     empty_markup: Option<Held>,
 
+    /// Text other than reasoning was shown.
     answered: bool,
+    /// Call markup was removed.
     called: bool,
+    /// The turn comes in messages, as Harmony's does.
     is_framed: bool,
     is_final_message: bool,
+    /// A made-up turn or result came before, so no later call is rescued.
     follows_fabrication: bool,
+    /// A role label stayed, so later ones do.
     labels_stay: bool,
+    /// Calls are still looked for in reasoning.
     reads_drafts: bool,
+    /// Stripped and imitated calls can still count.
     reads_last_lines: bool,
     saw_think_opener: bool,
     /// The names of the opening tags that stayed text, hashed to one bit each.
@@ -204,6 +214,7 @@ impl Engine {
         self.output.finish(&self.gap)
     }
 
+    /// Whether text was the last thing passed on, with nothing held after it.
     fn is_flowing(&self) -> bool {
         self.follows == Follows::Text && self.gap.is_empty()
     }
@@ -214,123 +225,13 @@ impl Engine {
             || self.is_cited()
     }
 
+    /// Whether the cursor stands right after an opening quotation mark.
     fn is_cited(&self) -> bool {
         self.follows == Follows::Text && self.markdown.follows_open_quote()
     }
 
     fn is_answer_start(&self) -> bool {
         !self.answered && !self.called && self.think == 0
-    }
-
-    /// Reads a stretch of plain text, or one byte, or one piece of markup.
-    fn prose(&mut self, input: Input) -> Flow {
-        let plain = if self.is_flowing() { self.plain_length(input.text) } else { 0 };
-        if plain > 0 {
-            self.show(&input.text[..plain]);
-            return Flow::Took(plain);
-        }
-        let byte = input.text[0];
-        if is_space(byte) {
-            return self.space_in_section(input).unwrap_or_else(|| self.spaces(input.text));
-        }
-        self.markdown.settle(byte);
-        self.markup(input).unwrap_or_else(|| {
-            self.markdown.step(byte);
-            self.show(&[byte]);
-            Flow::Took(1)
-        })
-    }
-
-    /// Moves over the text that needs no decision: all but line breaks, line starts and possible markers.
-    fn plain_length(&mut self, text: &[u8]) -> usize {
-        let mut at = 0;
-        loop {
-            let stops = self.markdown.stops();
-            let end = at + stops.span(&text[at..]);
-            self.markdown.pass(stops, &text[end.saturating_sub(8).max(at)..end]);
-            let Some(&byte) = text.get(end) else { return end };
-            let needs_decision = match byte {
-                b'\r' | b'\n' => !self.markdown.is_fence_content() || self.tail.is_some(),
-                b' ' | b'\t' => false,
-                _ if self.markdown.at_line_start() => !self.markdown.is_fence_content() || self.think != 0,
-                _ => self.may_start_marker(byte) && GRAMMAR.markers.may_match(&text[end..]),
-            };
-            if needs_decision {
-                return end;
-            }
-            self.markdown.step(byte);
-            at = end + 1;
-        }
-    }
-
-    fn may_start_marker(&self, byte: u8) -> bool {
-        Stops::MARKER.contains(byte) || self.think != 0 && !byte.is_ascii()
-    }
-
-    fn spaces(&mut self, text: &[u8]) -> Flow {
-        let length = skip_space(text, 0);
-        for &byte in &text[..length] {
-            self.space(byte);
-        }
-        Flow::Took(length)
-    }
-
-    #[inline]
-    fn space(&mut self, byte: u8) {
-        let is_break = matches!(byte, b'\r' | b'\n');
-        self.markdown.step(byte);
-        if byte == b'\n' {
-            self.end_label_line();
-        }
-        let may_lead_to_markup = is_break && !self.markdown.is_fence_content() && self.foreign.is_none();
-        if (may_lead_to_markup || !self.is_flowing()) && self.gap.len() < HOLD_LIMIT {
-            self.gap.push(byte);
-        } else {
-            self.show(&[byte]);
-        }
-    }
-
-    /// Reads the markup at the cursor, if there is any.
-    fn markup(&mut self, input: Input) -> Option<Flow> {
-        let byte = input.text[0];
-        let leads = self.markdown.at_line_start() || self.follows != Follows::Text;
-        if !leads && !self.may_start_marker(byte) {
-            return None;
-        }
-        let in_held_fence = self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some());
-        let is_quoted = self.markdown.is_quoted() && !in_held_fence;
-        if is_quoted && self.think == 0 {
-            return None;
-        }
-        let is_free = !is_quoted && self.think == 0 && self.foreign.is_none();
-        if is_free
-            && !in_held_fence
-            && !self.labels_stay
-            && self.markdown.at_line_start()
-            && let Some(flow) = self.label(input)
-        {
-            return Some(flow);
-        }
-        // Markers that start with a letter are all openers that a server has stripped or a prompt has cut.
-        let may_be_marker = !byte.is_ascii_alphabetic() && byte != b'`' || self.reads_line_forms();
-        if may_be_marker && GRAMMAR.markers.may_start_with(byte) {
-            let flow = match GRAMMAR.markers.find(input.text, 0, input.last) {
-                Match::Cut if !input.last => Some(Flow::Wait),
-                Match::Cut => self.cut_off_marker(is_quoted, input),
-                Match::Yes(marker) => {
-                    let flow = self.marker(&marker, is_quoted, input);
-                    flow.or_else(|| self.cut_off_marker(is_quoted, input)).or_else(|| {
-                        self.note_shown_tag(&input.text[..marker.end]);
-                        None
-                    })
-                }
-                Match::No => None,
-            };
-            if flow.is_some() {
-                return flow;
-            }
-        }
-        if is_free && self.reads_line_forms() { self.markerless(input) } else { None }
     }
 
     /// Passes text on: to the open label's turn if there is one, else to the output.
@@ -373,6 +274,7 @@ impl Engine {
         Flow::Took(text.len())
     }
 
+    /// Whether this job leaves such markup in the text.
     fn keeps(&self, kind: RemovedKind) -> bool {
         self.config.job == Job::Rescue
             && matches!(kind, RemovedKind::FabricatedTurn | RemovedKind::EndToken | RemovedKind::Framing)
