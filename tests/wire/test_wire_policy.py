@@ -180,6 +180,18 @@ def test_a_call_cut_off_by_the_token_limit_is_no_error(api, streamed, prose):
     assert turn_of(api, streamed, CUT, finish="length").dead_reason == "truncated"
 
 
+@pytest.mark.parametrize("number", [b"-Infinity", b"Infinity", b"NaN"])
+def test_numbers_that_only_python_writes_hide_no_call(api, streamed, number):
+    prose = "NaN is not Infinity."
+    text, extra = f"{prose}\n{leak(city='NaN')}", b'{"scores":[%b],"' % number
+    body = b"".join(api.stream([text])) if streamed else json.dumps(api.whole(text)).encode()
+    body = re.sub(rb'\{"(?=type|index)', extra, body)
+    out = filtered(api, [body]) if streamed else cleaned(api, body)
+    seen = api.parse(out if streamed else json.loads(out))
+    assert (seen.text, seen.calls) == (prose, [("get_weather", {"city": "NaN"})])
+    assert out.count(extra) == body.count(extra) > 0
+
+
 def test_a_turn_that_the_provider_filtered_runs_no_call(api):
     assert respond(api, False, CALL, finish="content_filter") == Seen("", [], "content_filter")
     stream = filtered(api, api.stream(CALL, finish="content_filter"))

@@ -39,8 +39,10 @@ impl<'a> Node<'a> {
         if !self.is_array() {
             return Vec::new();
         }
-        let items: Vec<&RawValue> = serde_json::from_str(self.0).unwrap_or_default();
-        items.into_iter().map(|item| Node(item.get())).collect()
+        read_items(self.0).unwrap_or_else(|_| {
+            let masked = Masked::new(self.0);
+            read_items(&masked.text).into_iter().flatten().map(|item| masked.original(item)).collect()
+        })
     }
 
     pub fn is_string(self) -> bool {
@@ -87,22 +89,26 @@ impl<'a> Node<'a> {
 #[derive(Default)]
 pub struct Object<'a> {
     pub node: Node<'a>,
-    members: Vec<(Text<'a>, &'a RawValue)>,
+    members: Vec<(Text<'a>, Node<'a>)>,
 }
 
 impl<'a> Object<'a> {
     pub fn parse(source: &'a str) -> serde_json::Result<Self> {
         let source = source.trim_start_matches(BOM).trim_ascii();
-        let mut reader = serde_json::Deserializer::from_str(source);
-        let members = reader.deserialize_map(Members)?;
-        reader.end()?;
+        let members = read_members(source).or_else(|_| {
+            let masked = Masked::new(source);
+            let members = read_members(&masked.text)?.into_iter();
+            Ok(members
+                .map(|(key, value)| (Text(key.0.into_owned().into()), masked.original(value)))
+                .collect())
+        })?;
         Ok(Self { node: Node(source), members })
     }
 
     /// The last member of that name, as the SDKs read it.
     pub fn get(&self, key: &str) -> Node<'a> {
         let member = self.members.iter().rfind(|(name, _)| *name.0 == *key.as_bytes());
-        Node(member.map_or("", |(_, value)| value.get()))
+        member.map(|&(_, value)| value).unwrap_or_default()
     }
 
     pub fn kind(&self) -> Cow<'a, str> {
@@ -110,10 +116,39 @@ impl<'a> Object<'a> {
     }
 }
 
+/// Python servers write `NaN` and `-Infinity`, and the SDKs read them, but `serde_json` does not.
+/// This is the source with numbers of the same length in their place, so that every value keeps its position.
+struct Masked<'a> {
+    source: &'a str,
+    text: String,
+}
+
+impl<'a> Masked<'a> {
+    fn new(source: &'a str) -> Self {
+        Self { source, text: source.replace("NaN", "0.0").replace("Infinity", "0.000000") }
+    }
+
+    fn original(&self, node: Node) -> Node<'a> {
+        Node(node.range_in(self.text.as_bytes()).map_or("", |range| &self.source[range]))
+    }
+}
+
+fn read_items(source: &str) -> serde_json::Result<Vec<Node<'_>>> {
+    let items: Vec<&RawValue> = serde_json::from_str(source)?;
+    Ok(items.into_iter().map(|item| Node(item.get())).collect())
+}
+
+fn read_members(source: &str) -> serde_json::Result<Vec<(Text<'_>, Node<'_>)>> {
+    let mut reader = serde_json::Deserializer::from_str(source);
+    let members = reader.deserialize_map(Members)?;
+    reader.end()?;
+    Ok(members)
+}
+
 struct Members;
 
 impl<'a> Visitor<'a> for Members {
-    type Value = Vec<(Text<'a>, &'a RawValue)>;
+    type Value = Vec<(Text<'a>, Node<'a>)>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("a JSON object")
@@ -121,8 +156,8 @@ impl<'a> Visitor<'a> for Members {
 
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
         let mut members = Vec::with_capacity(8);
-        while let Some(member) = map.next_entry()? {
-            members.push(member);
+        while let Some((key, value)) = map.next_entry::<_, &RawValue>()? {
+            members.push((key, Node(value.get())));
         }
         Ok(members)
     }
