@@ -118,6 +118,53 @@ def test_logprobs_still_describe_what_the_model_wrote():
     assert cleaned(CHAT, response)["choices"][0]["logprobs"] == logprobs
 
 
+THINKING_PART = {"type": "thinking", "thinking": [{"type": "text", "text": DEAD}]}
+
+
+def text_part(text):
+    return {"type": "text", "text": text}
+
+
+@pytest.mark.parametrize(
+    ("parts", "left"),
+    [
+        ([text_part(CALL)], None),
+        ([THINKING_PART, text_part(CALL)], [THINKING_PART, text_part("")]),
+        ([text_part("On it.\n" + CALL[:5]), text_part(CALL[5:])], [text_part("On it."), text_part("")]),
+    ],
+)
+def test_a_call_in_a_list_of_parts_is_rescued(parts, left):
+    message = cleaned(CHAT, CHAT.whole(parts))["choices"][0]["message"]
+    assert message["content"] == left
+    assert [call["function"]["name"] for call in message["tool_calls"]] == ["get_weather"]
+
+
+def test_streamed_parts_and_strings_are_one_text():
+    deltas = [[THINKING_PART], [text_part("On it.\n" + CALL[:5])], CALL[5:9], [text_part(CALL[9:])]]
+    chunks = payloads(filtered(CHAT, CHAT.events(deltas), starts_in_reasoning=True))
+    *contents, calls, _ = [choice["delta"] for chunk in chunks[1:] for choice in chunk["choices"]]
+    assert [delta["content"] for delta in contents] == [
+        [THINKING_PART],
+        [text_part("On it.")],
+        "",
+        [text_part("")],
+    ]
+    assert json.loads(calls["tool_calls"][0]["function"]["arguments"]) == {"city": "Oslo"}
+
+
+def test_held_text_joins_a_last_chunk_that_has_only_other_parts():
+    events = [CHAT.chunk({"content": "a <"}), CHAT.chunk({"content": [THINKING_PART]}, "stop")]
+    last = payloads(filtered(CHAT, events))[-1]
+    assert last["choices"][0]["delta"]["content"] == [THINKING_PART, text_part("<")]
+
+
+def test_a_clean_list_of_parts_passes():
+    parts = [THINKING_PART, text_part("One.\n"), {"type": "reference"}, text_part("Two <"), text_part("3.")]
+    response, events = CHAT.whole(parts), CHAT.events([parts])
+    assert cleaned(CHAT, response) is response
+    assert filtered(CHAT, events) == b"".join(events)
+
+
 def test_allowed_tools_narrow_and_custom_tools_are_not_functions():
     allowed = {"type": "allowed_tools", "allowed_tools": {"mode": "auto", "tools": [CHAT.tool("get_time")]}}
     custom = [CHAT.tool("get_time"), {"type": "custom", "custom": {"name": "get_weather"}}]

@@ -1,7 +1,7 @@
 //! Chat chunks. Whatever is added goes out before the finish and usage chunks, since the SDK forgets
 //! the usage when another chunk follows it.
 
-use super::{REASONING_FIELDS, TOOL_CALLS, add_reasoning, ending, groq, note_native, tool_calls};
+use super::{Content, REASONING_FIELDS, TOOL_CALLS, add_reasoning, ending, groq, note_native, tool_calls};
 use crate::api::{Api, Events, MAX_OPEN, Output, Sink};
 use crate::json::{self, Edits, Object, quote};
 use crate::policy::{Ending, Judge, Verdict, is_blank};
@@ -97,12 +97,12 @@ impl Chunks {
         let known = &mut self.choices[self.current];
         let (fields, ending) = (choice.get("delta").object(), ending(choice.get("finish_reason")));
         self.has_reasoning_field = !fields.get("reasoning_content").0.is_empty();
-        let content = fields.get("content");
-        let text = content.text();
+        let content = Content::of(&fields);
+        let text = content.texts().concat();
         let mut delta = Delta::default();
         let mut is_native = false;
         if known.state == State::Open {
-            is_native = note_native(&fields, &mut known.judge);
+            is_native = note_native(&fields, &content, &mut known.judge);
             delta.text = known.judge.show(&text);
             delta.reasoning = known.judge.take_reasoning();
             if let Some(ending) = ending {
@@ -111,7 +111,7 @@ impl Chunks {
                 delta.text.extend(known.judge.release_line_breaks());
             }
         } else {
-            delta.text = text.to_vec();
+            delta.text.clone_from(&text);
         }
         let state = known.state;
         if state == State::Rescued && ending.is_some() {
@@ -120,7 +120,7 @@ impl Chunks {
 
         // A chunk that opens the choice or holds native parts must stay first, so it takes the additions.
         let in_place = fields.node.is_filled() && (ending.is_none() || is_first || is_native);
-        let is_changed = delta.text != *text || !delta.reasoning.is_empty() || delta.calls.is_some();
+        let is_changed = delta.text != text || !delta.reasoning.is_empty() || delta.calls.is_some();
         if sink.has_failed() || (is_changed && !in_place) {
             self.write_delta(index, delta, sink);
             delta = Delta::default();
@@ -130,10 +130,10 @@ impl Chunks {
         }
         sink.output.committed |= is_native
             || delta.is_payload()
-            || (content.is_array() && content.is_filled())
+            || content.has_other_parts
             || ["refusal", "audio"].iter().any(|field| fields.get(field).is_filled());
-        if delta.text != *text {
-            edits.set(&fields, "content", quote(&delta.text));
+        if delta.text != text {
+            content.write(&[delta.text], edits);
         }
         add_reasoning(&fields, &delta.reasoning, edits);
         if let Some(calls) = delta.calls {

@@ -1,8 +1,10 @@
 //! OpenAI Chat Completions: each choice is a turn with one passage.
 
+mod content;
 mod events;
 mod groq;
 
+use content::Content;
 pub use events::Chunks;
 
 use crate::json::{Edits, Node, Object, quote};
@@ -31,17 +33,21 @@ pub fn clean(request: &Request, response: &Object, report: &mut Report, ids: Cal
             continue;
         }
         let mut judge = request.judge();
-        note_native(&message, &mut judge);
+        let content = Content::of(&message);
+        note_native(&message, &content, &mut judge);
         let ending = ending(choice.get("finish_reason")).unwrap_or(Ending::Complete);
-        let text = message.get("content").text();
-        let (shown, reasoning) = judge.clean_passage(&[&text], ending.is_cut());
+        let (shown, reasoning) = judge.clean_passage(&content.texts(), ending.is_cut());
         let calls = report.record(judge.verdict(ending), ids);
         if report.failure.is_some() {
             return None;
         }
-        if shown[0] != *text {
-            let only_calls = shown[0].is_empty() && (!calls.is_empty() || judge.has_native_calls());
-            edits.set(&message, "content", if only_calls { "null".into() } else { quote(&shown[0]) });
+        if !judge.is_intact() {
+            let is_emptied = shown.iter().all(Vec::is_empty) && !content.has_other_parts;
+            if is_emptied && (!calls.is_empty() || judge.has_native_calls()) {
+                edits.set(&message, "content", "null".into());
+            } else {
+                content.write(&shown, &mut edits);
+            }
         }
         add_reasoning(&message, &reasoning, &mut edits);
         if !calls.is_empty() {
@@ -53,9 +59,10 @@ pub fn clean(request: &Request, response: &Object, report: &mut Report, ids: Cal
 }
 
 /// Returns whether the message or delta holds native calls or reasoning.
-fn note_native(message: &Object, judge: &mut Judge) -> bool {
+fn note_native(message: &Object, content: &Content, judge: &mut Judge) -> bool {
     let calls = message.get("tool_calls").is_filled() || message.get("function_call").is_filled();
-    let reasoning = REASONING_FIELDS.iter().any(|field| message.get(field).is_filled());
+    let reasoning =
+        content.has_thinking || REASONING_FIELDS.iter().any(|field| message.get(field).is_filled());
     if calls {
         judge.note_native_call();
     }
