@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from driving import TOOLS, claude, hermes, qwen, random_split, streamed, summary
+from driving import TOOLS, claude, clean, hermes, qwen, random_split, streamed, summary
 
 from llm_hygiene import ANY_TOOL, Hygiene, sanitize_assistant_text, sanitize_stream, streaming_safe_sanitize
 from llm_hygiene._native import _dialects
@@ -107,3 +107,8 @@ def test_sanitizing_streams_and_is_idempotent():
         assert sanitize_assistant_text(whole) == whole, text
         assert streamed(sanitize_stream(), random_split(text, rng))["text"] == whole, text
         assert whole.startswith(streaming_safe_sanitize(text[: rng.randint(0, len(text))])), text
+
+
+@pytest.mark.parametrize("start", ["{'a", "{'name': 'a b"])
+def test_json_is_given_up_at_the_same_place_at_any_split(start):
+    assert clean(start + "<function=ping>{}</function>'").outcome == "rescued"

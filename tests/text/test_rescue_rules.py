@@ -162,6 +162,7 @@ def test_dead_turns(text, reason):
         "ping()",
         "[]",
         "functools[]",
+        f"The payload:\n{ENVELOPE},",
         f"The payload:\n{ENVELOPE[:-4]}",
         "call:other{a:b}\ncall:ping{}",
         "Look for <tool_call>\nThanks.",

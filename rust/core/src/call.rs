@@ -184,7 +184,9 @@ impl CallReader {
                 }
                 Match::Cut if !last => return Verdict::More,
                 // The text ends on a separator.
-                Match::Cut if !is_blank(&text[body_end..]) => return Verdict::Whole(text.len()),
+                Match::Cut if !self.dialect.needs_closer && !is_blank(&text[body_end..]) => {
+                    return Verdict::Whole(text.len());
+                }
                 _ => return self.read_closer(text, body_end, last),
             }
         }

@@ -217,13 +217,13 @@ impl Item {
     }
 }
 
-/// The inside of the one-line string that opens at `at`. `may_become` judges one that is still open.
+/// The inside of the one-line string that opens at `at`. `may_fit` judges it, open or closed.
 #[inline]
-fn short_string(text: &[u8], at: usize, may_become: impl Fn(&[u8]) -> bool) -> Result<Range<usize>, Step> {
+fn short_string(text: &[u8], at: usize, may_fit: impl Fn(&[u8]) -> bool) -> Result<Range<usize>, Step> {
     let inside = &text[at + 1..text.len().min(at + 1 + LOOKAHEAD)];
     match inside.iter().position(|&byte| byte == text[at] || byte == b'\n') {
-        Some(length) if inside[length] != b'\n' => Ok(at + 1..at + 1 + length),
-        None if inside.len() < LOOKAHEAD && may_become(inside) => Err(Step::More),
+        Some(length) if inside[length] != b'\n' && may_fit(&inside[..length]) => Ok(at + 1..at + 1 + length),
+        None if inside.len() < LOOKAHEAD && may_fit(inside) => Err(Step::More),
         _ => Err(Step::Bad(at)),
     }
 }
