@@ -28,6 +28,7 @@ def test_a_think_block_is_split_or_kept(block):
         ("<think>\nHm.</think>Hi", {"starts_in_reasoning": True}, "Hm.", "Hi"),
         ("Hm.</think>Hi", {}, "", "Hm.</think>Hi"),
         ("Hi\n</think>\n", {}, "", "Hi"),
+        ("Hi\n" + "◁/think▷" * 9, {}, "", "Hi"),
         ("Use <think>x</think>", {}, "", "Use <think>x</think>"),
         ("<think>Say `</think>` next.</think>Hi", {}, "Say `</think>` next.", "Hi"),
         ("<think>A lone ` here.</think>Hi", {}, "A lone ` here.", "Hi"),

@@ -1,7 +1,7 @@
 //! Proves most whole texts free of markup at memory speed, without tracking lines or quoting.
 //!
 //! It may say "maybe" of any text, but never "no" of one that the engine would change. It rests on this: all
-//! markup holds a bracketed marker, or opens the text, or starts a line shortly before a `{` or `[`.
+//! markup holds a bracketed marker, or starts the first or last line, or one shortly before a `{` or `[`.
 
 use memchr::{memchr3, memmem, memrchr};
 
@@ -39,7 +39,7 @@ pub fn may_hold_markup(config: &Config, text: &[u8]) -> bool {
     }
     let mut bracketless = config.options.role_labels.iter().filter(|label| !label.starts_with('['));
     starts_markup(config, text, 0)
-        || follows_head(config, text, text.len().saturating_sub(64), text.len())
+        || follows_head(config, text, 0, text.len())
         || bracketless.any(|label| memmem::find(text, label.as_bytes()).is_some())
 }
 
