@@ -43,14 +43,19 @@ pub fn may_hold_markup(config: &Config, text: &[u8]) -> bool {
         || bracketless.any(|label| memmem::find(text, label.as_bytes()).is_some())
 }
 
-#[inline]
+#[allow(clippy::inline_always, reason = "it runs for every bracket, and mostly ends at the sieve")]
+#[inline(always)]
 fn is_marker(text: &[u8], at: usize) -> bool {
-    GRAMMAR.markers.may_match(&text[at..])
-        && match GRAMMAR.markers.find(text, at, false) {
-            Match::Yes(marker) => marker.roles.is_control() || marker.roles.dialects() != 0,
-            Match::Cut => true,
-            Match::No => false,
-        }
+    GRAMMAR.markers.may_match(&text[at..]) && is_more_than_lookalike(text, at)
+}
+
+#[inline(never)]
+fn is_more_than_lookalike(text: &[u8], at: usize) -> bool {
+    match GRAMMAR.markers.find(text, at, false) {
+        Match::Yes(marker) => marker.roles.is_control() || marker.roles.dialects() != 0,
+        Match::Cut => true,
+        Match::No => false,
+    }
 }
 
 /// Whether markup may start one of the last lines that begin in `text[from..end]`.

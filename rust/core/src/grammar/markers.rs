@@ -6,6 +6,7 @@ use std::ops::BitOrAssign;
 use super::control::{self, Block};
 use super::pattern::{Match, Pattern};
 use super::row::{Body, Row};
+use super::sieve::Sieve;
 use crate::scan::Stops;
 
 /// A set of rows of a table, one bit each.
@@ -96,6 +97,7 @@ pub struct Marker {
 pub struct Markers {
     entries: Vec<(Pattern, Roles)>,
     nodes: Vec<Node>,
+    sieve: Sieve,
 }
 
 /// Ordinary text must fail in the trie, so the first bytes are never skipped.
@@ -124,7 +126,8 @@ impl Markers {
             .zip(&prefixes)
             .flat_map(|(entry, all)| all.iter().map(move |one| (entry, &one[..])))
             .collect();
-        let mut markers = Self { entries, nodes: Vec::new() };
+        let mut markers =
+            Self { entries, nodes: Vec::new(), sieve: Sieve::new(paths.iter().map(|(_, path)| *path)) };
         markers.add_node(&paths, 0, &[]);
         markers
     }
@@ -182,7 +185,7 @@ impl Markers {
     /// A quick test that most text fails.
     #[inline]
     pub fn may_match(&self, text: &[u8]) -> bool {
-        self.candidates(text).next().is_some()
+        self.sieve.passes(text) && self.candidates(text).next().is_some()
     }
 
     /// The longest marker at `at`, with the roles of all that are as long.

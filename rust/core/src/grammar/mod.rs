@@ -5,6 +5,7 @@ mod dialects;
 mod markers;
 mod pattern;
 mod row;
+mod sieve;
 
 use std::sync::LazyLock;
 
