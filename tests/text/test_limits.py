@@ -19,7 +19,8 @@ import ast, resource, sys
 from llm_hygiene import Hygiene, sanitize_stream
 tools, start, unit, repeats = ast.literal_eval(sys.argv[1])
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-resource.setrlimit(resource.RLIMIT_DATA, (64 << 20, 64 << 20))
+cap = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize() + (64 << 20)
+resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
 for stream in sanitize_stream(), Hygiene(tools, max_call_bytes=1 << 20).stream():
     stream.feed(start)
     batch = unit * 50

@@ -64,7 +64,10 @@ def test_the_default_pool_is_as_large_as_the_sdks(upstream):
 
 
 def test_a_users_transport_is_used():
-    transport = httpx2.MockTransport(lambda _: httpx2.Response(200, json=CHAT.whole(CALL)))
+    whole = httpx2.Response(200, json=CHAT.whole(CALL))
+    transport = httpx2.MockTransport(
+        lambda _: httpx2.Response(200, headers=whole.headers, content=iter([whole.content]))
+    )
     with http.client(transport=transport) as client:
         response = client.post("http://127.0.0.1" + CHAT.path, json=CHAT.request())
     assert CHAT.parse(response.json()).calls == [OSLO]
