@@ -100,7 +100,7 @@ impl CallReader {
             let strict = opener.is_fenced || dialect.row.evidence >= Evidence::Declared;
             let name = &text[captures.name];
             let callee = (!name.is_empty()).then(|| tools.resolve(name, captures.is_id));
-            let mut is_cut = false;
+
             if strict && matches!(callee, Some(Callee::Any(_) | Callee::Unknown)) {
                 let is_sentence = text[0].is_ascii_alphabetic() && text.get(head_end) != Some(&b'{');
                 misfit.undeclared |= if is_sentence { 0 } else { dialect.bit };
@@ -109,6 +109,7 @@ impl CallReader {
             let named_callable = matches!(callee, Some(Callee::Any(_) | Callee::Declared(_)));
             let body_start = skip_some_space(text, head_end);
 
+            let mut is_cut = false;
             for body in &dialect.bodies {
                 let starts = match (body.1.end(text, body_start, last), body.0) {
                     (Match::No, Body::Tags(_)) => dialect.close.end(text, body_start, last),

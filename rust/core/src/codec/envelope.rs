@@ -191,7 +191,7 @@ impl Envelope {
 
 impl Item {
     fn name(&mut self, name: &[u8], context: &mut Context) -> Option<()> {
-        let callee = context.resolve(name, false)?;
+        let callee = context.resolve(name)?;
         self.is_no_call = name == NO_CALL && !matches!(callee, Callee::Declared(_));
         let head_agrees =
             context.callee.is_none_or(|head| context.tools.name_of(head) == context.tools.name_of(&callee));

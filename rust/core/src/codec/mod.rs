@@ -53,7 +53,7 @@ pub struct Found {
     pub called_unknown: bool,
     /// Real arguments have begun, as opposed to none or a placeholder.
     pub in_arguments: bool,
-    /// The first raw value starts with a space and is still open, like a sentence that goes on.
+    /// The first raw value is still open, and starts like a sentence that goes on.
     pub reads_as_prose: bool,
 }
 
@@ -70,8 +70,8 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     /// `None` if the name shows that this is no call.
-    pub fn resolve(&mut self, name: &[u8], is_id: bool) -> Option<Callee> {
-        let callee = self.tools.resolve(name, is_id);
+    pub fn resolve(&mut self, name: &[u8]) -> Option<Callee> {
+        let callee = self.tools.resolve(name, false);
         if self.strict && !matches!(callee, Callee::Declared(_)) {
             return None;
         }

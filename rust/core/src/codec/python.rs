@@ -70,7 +70,7 @@ impl PythonCalls {
         match found {
             Match::Yes(end) => {
                 self.is_printed = captures.name.start > at;
-                let Some(callee) = context.resolve(&text[captures.name], false) else {
+                let Some(callee) = context.resolve(&text[captures.name]) else {
                     return Some(Step::Bad(at));
                 };
                 (self.arguments, self.expect) =

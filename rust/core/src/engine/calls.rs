@@ -1,6 +1,6 @@
 //! What becomes of call markup once it is read: a call, a dead turn, a piece of the tail, or text after all.
 
-use super::skip::{Skip, Until};
+use super::skip::{Rest, Skip, Until};
 use super::tail::Held;
 use super::{Engine, Flow, Follows, Input, State};
 use crate::call::{CallReader, Verdict};
@@ -8,14 +8,6 @@ use crate::grammar::{Evidence, GRAMMAR, Marker, Match, RowSet};
 use crate::hygiene::Job;
 use crate::scan::{HOLD_LIMIT, LOOKAHEAD, skip_some_space};
 use crate::turn::{DeadReason, RemovedKind};
-
-/// How far broken markup goes on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rest {
-    ToCloser,
-    /// To its closer, or to a blank line if that comes first.
-    OfParagraph,
-}
 
 impl Engine {
     pub(super) fn call(&mut self, input: Input) -> Flow {
@@ -31,8 +23,9 @@ impl Engine {
         if fault.is_some() {
             reader.found.calls.truncate(reader.complete);
         }
-        let in_fence = self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some());
-        let is_tentative = self.think != 0 || in_fence || reader.dialect.row.evidence >= Evidence::LastLines;
+
+        let is_tentative =
+            self.think != 0 || self.in_held_fence() || reader.dialect.row.evidence >= Evidence::LastLines;
         if is_tentative && fault != Some(DeadReason::TooLarge) {
             self.hold_call(&mut reader, &input.text[..end], fault)
         } else {
@@ -102,8 +95,7 @@ impl Engine {
                     || !found.calls.is_empty()
                     || self.follows == Follows::Call && found.named_callable
                     || self.last_dialect == reader.dialect.bit
-                    || fault == Some(DeadReason::TooLarge)
-                        && self.tail.as_ref().is_some_and(|tail| tail.has_calls())
+                    || fault == Some(DeadReason::TooLarge) && self.holds_calls()
             }
             Some(DeadReason::Malformed) if end > LOOKAHEAD => true,
             // In a sentence, an example has a placeholder, or a whole body and no closer.
@@ -118,8 +110,7 @@ impl Engine {
 
     /// Whitespace between the tags of one section is part of its markup, and ends no line of the prose.
     pub(super) fn space_in_section(&mut self, input: Input) -> Option<Flow> {
-        let is_held = self.tail.as_ref().is_some_and(|tail| tail.has_calls());
-        if self.follows != Follows::Call || self.section == 0 || !self.gap.is_empty() || is_held {
+        if self.follows != Follows::Call || self.section == 0 || !self.gap.is_empty() || self.holds_calls() {
             return None;
         }
         let next = skip_some_space(input.text, 0);
@@ -133,8 +124,7 @@ impl Engine {
     }
 
     fn rescues(&self) -> bool {
-        let follows_label = self.tail.as_ref().is_some_and(|tail| tail.has_turn);
-        self.config.job != Job::Sanitize && !self.follows_fabrication && !follows_label
+        self.config.job != Job::Sanitize && !self.follows_fabrication && !self.holds_turn()
     }
 
     pub(super) fn kill(&mut self, reason: DeadReason) {
@@ -228,7 +218,7 @@ impl Engine {
     pub(super) fn break_call(&mut self, rows: RowSet, text: &[u8], reason: DeadReason, rest: Rest) -> Flow {
         let flow = self.cut_call(rows, text);
         self.kill(reason);
-        let until = Until::Tag { dialects: rows, or_blank_line: rest == Rest::OfParagraph };
+        let until = Until::Tag { dialects: rows, rest };
         self.state = State::Skip(Skip { kind: RemovedKind::Call, until });
         flow
     }

@@ -58,7 +58,7 @@ impl Engine {
 
     pub(super) fn close_think(&mut self, text: &[u8], is_message: bool) -> Flow {
         let kind = Held::ThinkEnd { is_message };
-        let ends_with_draft = self.tail.as_ref().is_some_and(|tail| tail.has_calls());
+        let ends_with_draft = self.holds_calls();
         if !ends_with_draft {
             self.settle_tail(true);
         }

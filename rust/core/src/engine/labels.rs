@@ -7,7 +7,7 @@ use crate::scan::is_space;
 impl Engine {
     /// Tries the labels at the start of a line.
     pub(super) fn label(&mut self, input: Input) -> Option<Flow> {
-        let in_dialogue = self.tail.as_ref().is_some_and(|tail| tail.has_turn);
+        let in_dialogue = self.holds_turn();
         let mut longest: Option<&str> = None;
         for label in
             self.config.options.role_labels.iter().filter(|label| label.as_bytes()[0] == input.text[0])

@@ -1,6 +1,6 @@
 //! Mention or use: whether an opener starts a call, starts broken markup, or is only talked about.
 
-use super::calls::Rest;
+use super::skip::Rest;
 use super::tail::Held;
 use super::{Engine, Flow, Follows, Input, State};
 use crate::call::{CallReader, Misfit, Opener};
@@ -39,7 +39,7 @@ impl Engine {
 
     fn opener_of(&self, sections: RowSet, calls: RowSet, end: usize) -> Opener {
         let allowed = self.rows_allowed();
-        let is_fenced = self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some());
+        let is_fenced = self.in_held_fence();
         Opener { sections: sections & allowed, calls: calls & allowed, end, section: self.section, is_fenced }
     }
 
@@ -60,7 +60,7 @@ impl Engine {
     }
 
     fn fence(&mut self, input: Input) -> Option<Flow> {
-        let closes = self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some());
+        let closes = self.in_held_fence();
         let is_usable = self.tail.as_ref().is_none_or(|tail| tail.has_calls());
         if !is_usable || self.rows_allowed() & GRAMMAR.whole_answer == 0 && !closes {
             return None;

@@ -80,7 +80,7 @@ impl Engine {
         if !leads && !self.may_start_marker(byte) {
             return None;
         }
-        let in_held_fence = self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some());
+        let in_held_fence = self.in_held_fence();
         let is_quoted = self.markdown.is_quoted() && !in_held_fence;
         if is_quoted && self.think == 0 {
             return None;

@@ -15,11 +15,19 @@ pub enum Until {
     End,
     /// The closer of one of these result blocks.
     Result(u16),
-    /// A closer or the next opener of one of `dialects`; with `or_blank_line`, the paragraph's end at the latest.
+    /// A closer or the next opener of one of `dialects`.
     Tag {
         dialects: RowSet,
-        or_blank_line: bool,
+        rest: Rest,
     },
+}
+
+/// How far broken markup goes on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rest {
+    ToCloser,
+    /// To its closer, or to a blank line if that comes first.
+    OfParagraph,
 }
 
 impl Engine {
@@ -29,7 +37,7 @@ impl Engine {
         let ends_after = match (skip.until, text[0]) {
             (Until::End, _) => return self.drop_text(skip, text),
             _ if plain > 0 => return self.drop_text(skip, &text[..plain]),
-            (Until::Tag { or_blank_line: true, .. }, b'\n') => {
+            (Until::Tag { rest: Rest::OfParagraph, .. }, b'\n') => {
                 GRAMMAR.blank_line.end(text, 0, last).and_then(|_| Match::Yes(0))
             }
             (until, _) => GRAMMAR.markers.find(text, 0, last).and_then(|marker| match until {

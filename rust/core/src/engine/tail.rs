@@ -118,6 +118,18 @@ impl Tail {
 }
 
 impl Engine {
+    pub(super) fn holds_calls(&self) -> bool {
+        self.tail.as_ref().is_some_and(|tail| tail.has_calls())
+    }
+
+    pub(super) fn holds_turn(&self) -> bool {
+        self.tail.as_ref().is_some_and(|tail| tail.has_turn)
+    }
+
+    pub(super) fn in_held_fence(&self) -> bool {
+        self.tail.as_ref().is_some_and(|tail| tail.open_fence.is_some())
+    }
+
     /// Adds a piece to the tail. A tail that grows too long is decided at once.
     pub(super) fn hold(&mut self, kind: Held, text: &[u8], is_spaced: bool) {
         let tail = self.tail.get_or_insert_default();
@@ -154,13 +166,11 @@ impl Engine {
     /// that read as words of the last sentence stay.
     pub(super) fn settle_tail(&mut self, keeps_mentions: bool) {
         let Some(mut tail) = self.tail.take() else { return };
-        let is_plain_fence = !tail.has_calls() && tail.pieces.iter().any(|piece| piece.kind == Held::Fence);
-        let kept = match (is_plain_fence, keeps_mentions) {
-            (true, _) => {
-                tail.pieces.iter().rposition(|piece| piece.kind == Held::Fence).map_or(0, |last| last + 1)
-            }
-            (false, true) => tail.mentions(),
-            (false, false) => 0,
+        let kept = match tail.pieces.iter().rposition(|piece| piece.kind == Held::Fence) {
+            // A fence without a call in it is text.
+            Some(fence) if !tail.has_calls() => fence + 1,
+            _ if keeps_mentions => tail.mentions(),
+            _ => 0,
         };
         self.replay(&tail, kept);
         self.call_bytes += tail.call_bytes;
