@@ -26,7 +26,7 @@ mod stream;
 mod tools;
 mod turn;
 
-pub use codec::push_json_string;
+pub use codec::{decode_json_string, push_json_string};
 pub use grammar::dialects;
 pub use hygiene::{Hygiene, Options, Reasoning};
 pub use predicates::{contains_dialect_marker, could_become_dialect_marker, starts_with_dialect_marker};

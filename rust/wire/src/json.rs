@@ -7,7 +7,9 @@ use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::ops::Range;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use llm_hygiene_core::decode_json_string;
+use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 pub const BOM: &str = "\u{feff}";
@@ -54,7 +56,7 @@ impl<'a> Node<'a> {
         if !self.is_string() {
             return Cow::default();
         }
-        decode(self.0.as_bytes()).unwrap_or_default()
+        decode_json_string(self.0.as_bytes()).unwrap_or_default()
     }
 
     /// The string as a name to match on.
@@ -164,35 +166,9 @@ impl<'a> Visitor<'a> for Members {
 }
 
 /// Read as bytes, since `serde_json` refuses lone surrogates in a `str`.
-#[derive(Default)]
-struct Text<'a>(Cow<'a, [u8]>);
-
-impl<'a> Deserialize<'a> for Text<'a> {
-    fn deserialize<D: Deserializer<'a>>(reader: D) -> Result<Self, D::Error> {
-        reader.deserialize_bytes(Text::default())
-    }
-}
-
-impl<'a> Visitor<'a> for Text<'a> {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a string")
-    }
-
-    fn visit_borrowed_bytes<E>(self, text: &'a [u8]) -> Result<Self, E> {
-        Ok(Self(text.into()))
-    }
-
-    fn visit_bytes<E>(self, text: &[u8]) -> Result<Self, E> {
-        Ok(Self(text.to_vec().into()))
-    }
-}
-
-/// Decodes a string literal, quotes included.
-pub fn decode(literal: &[u8]) -> Option<Cow<'_, [u8]>> {
-    serde_json::from_slice(literal).ok().map(|Text(text)| text)
-}
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Text<'a>(#[serde(borrow, with = "serde_bytes")] Cow<'a, [u8]>);
 
 /// Writes text as a string literal that no reader will break into lines.
 pub fn quote(text: impl AsRef<[u8]>) -> String {

@@ -6,7 +6,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::json::{self, Node, Object};
+use llm_hygiene_core::decode_json_string;
+
+use crate::json::{Node, Object};
 
 /// Top-level fields that differ from one delta to the next.
 const VARYING_FIELDS: [&str; 2] = ["sequence_number", "obfuscation"];
@@ -123,5 +125,5 @@ fn string(bytes: &[u8]) -> Option<(usize, Cow<'_, [u8]>)> {
         }
     }
     str::from_utf8(&inside[plain..len]).ok()?;
-    Some((len + 2, if escaped { json::decode(&bytes[..len + 2])? } else { inside[..len].into() }))
+    Some((len + 2, if escaped { decode_json_string(&bytes[..len + 2])? } else { inside[..len].into() }))
 }

@@ -22,7 +22,7 @@ use elements::ElementReader;
 use envelope::Envelope;
 use literal::{Literal, Notation};
 use python::PythonCalls;
-pub use strings::push_json_string;
+pub use strings::{decode_json_string, push_json_string};
 use tags::TagReader;
 
 /// How deep arguments may nest.
@@ -171,7 +171,7 @@ fn as_arguments(json: Cow<[u8]>) -> Result<Vec<u8>, Step> {
         [b'{', ..] => Ok(json.into_owned()),
         b"null" | b"\"\"" => Ok(b"{}".to_vec()),
         [b'"', ..] => {
-            let inner = strings::decode_json_string(&json).unwrap_or_default();
+            let inner = decode_json_string(&json).unwrap_or_default();
             let object = Literal::read_all(&inner)?.filter(|value| value.starts_with(b"{"));
             object.map(Cow::into_owned).ok_or(Step::Bad(0))
         }

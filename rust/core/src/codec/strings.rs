@@ -226,6 +226,7 @@ pub fn push_json_string(json: &mut Vec<u8>, text: &[u8]) {
 }
 
 /// The text of a JSON string, lone surrogates included.
-pub fn decode_json_string(json: &[u8]) -> Option<Vec<u8>> {
-    serde_json::from_slice(json).ok().map(serde_bytes::ByteBuf::into_vec)
+pub fn decode_json_string(json: &[u8]) -> Option<Cow<'_, [u8]>> {
+    let mut reader = serde_json::Deserializer::from_slice(json);
+    serde_bytes::deserialize(&mut reader).ok().filter(|_| reader.end().is_ok())
 }
