@@ -2,7 +2,8 @@
 //!
 //! `text` starts at the opener throughout. Whether what is read here counts is the engine's decision.
 
-use crate::codec::{Codec, Context, Found, Step};
+use crate::arguments::Step;
+use crate::codec::{Codec, Context, Found};
 use crate::grammar::{Body, Captures, Dialect, Evidence, GRAMMAR, Match, Pattern, RowSet};
 use crate::scan::{Stops, is_blank, skip_some_space};
 use crate::tools::{Callee, Tools};

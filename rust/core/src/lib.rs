@@ -12,6 +12,7 @@
 //! # Ok::<(), llm_hygiene_core::ToolsError>(())
 //! ```
 
+pub mod arguments;
 mod call;
 mod codec;
 mod engine;
@@ -21,12 +22,11 @@ mod markdown;
 mod predicates;
 mod prefilter;
 mod scan;
-mod schema;
 mod stream;
-mod tools;
+pub mod tools;
 mod turn;
 
-pub use codec::{decode_json_string, push_json_string};
+pub use arguments::{decode_json_string, push_json_string};
 pub use grammar::dialects;
 pub use hygiene::{Hygiene, Options, Reasoning};
 pub use predicates::{contains_dialect_marker, could_become_dialect_marker, starts_with_dialect_marker};

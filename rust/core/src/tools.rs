@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::arguments::Schema;
 use crate::scan::is_name_byte;
-use crate::schema::Schema;
 
 /// The position of a tool that cannot be read.
 #[derive(Debug, thiserror::Error)]

@@ -1,5 +1,7 @@
 //! What a turn came to. All text is UTF-8 that may hold lone surrogates (WTF-8).
 
+use std::sync::Arc;
+
 /// A tool call that the model wrote as text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Call {
@@ -32,10 +34,13 @@ pub enum DeadReason {
     UnknownTool,
     Malformed,
     TooLarge,
+    /// The provider reported calls, and sent none.
+    Empty,
 }
 
 impl DeadReason {
-    pub const ALL: [Self; 4] = [Self::Truncated, Self::UnknownTool, Self::Malformed, Self::TooLarge];
+    pub const ALL: [Self; 5] =
+        [Self::Truncated, Self::UnknownTool, Self::Malformed, Self::TooLarge, Self::Empty];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -43,6 +48,7 @@ impl DeadReason {
             Self::UnknownTool => "unknown_tool",
             Self::Malformed => "malformed",
             Self::TooLarge => "too_large",
+            Self::Empty => "empty",
         }
     }
 }
@@ -90,7 +96,7 @@ pub struct Turn {
     pub salvaged: Vec<Call>,
     pub dead_reason: Option<DeadReason>,
     /// The dialect of the first call markup.
-    pub dialect: Option<&'static str>,
+    pub dialect: Option<Arc<str>>,
     pub removed: Vec<(RemovedKind, Vec<u8>)>,
 }
 

@@ -102,8 +102,8 @@ impl Turn {
     }
 
     #[getter]
-    fn dialect(&self) -> Option<&'static str> {
-        self.rest.dialect
+    fn dialect(&self) -> Option<&str> {
+        self.rest.dialect.as_deref()
     }
 
     #[getter]
@@ -153,7 +153,7 @@ impl Turn {
             dead_reason: core::DeadReason::ALL
                 .into_iter()
                 .find(|reason| Some(reason.as_str()) == dead_reason),
-            dialect: core::dialects().map(|(name, _)| name).find(|&name| Some(name) == dialect),
+            dialect: dialect.map(Into::into),
             removed: removed.iter().filter_map(removal).collect::<PyResult<_>>()?,
         };
         Ok(Self { text, rest })

@@ -74,7 +74,7 @@ impl Findings {
             turn.text.extend(found.text);
         }
         turn.reasoning.extend(found.reasoning);
-        turn.dialect = turn.dialect.or(found.dialect);
+        turn.dialect = turn.dialect.take().or(found.dialect);
         if !self.fabricated {
             turn.dead_reason = turn.dead_reason.or(found.dead_reason);
             let is_first = self.call_bytes == 0;

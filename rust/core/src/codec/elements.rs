@@ -5,12 +5,10 @@ use std::collections::HashMap;
 
 use memchr::memmem;
 
-use super::strings::push_json_string;
-use super::typing::push_typed;
-use super::{Context, MAX_DEPTH, Step};
+use super::Context;
+use crate::arguments::{MAX_DEPTH, Schema, Step, Types, push_json_string, push_typed};
 use crate::grammar::{GRAMMAR, Match};
 use crate::scan::is_blank;
-use crate::schema::{Schema, Types};
 
 #[derive(Debug)]
 pub struct ElementReader {

@@ -6,11 +6,9 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::literal::{Literal, Notation};
-use super::strings::decode_json_string;
-use super::{Context, Step, as_arguments};
+use super::Context;
+use crate::arguments::{Literal, Notation, Schema, Step, as_arguments, decode_json_string};
 use crate::scan::{LOOKAHEAD, Stops, is_name_byte, skip_some_space, skip_space};
-use crate::schema::Schema;
 use crate::tools::Callee;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,44 +4,18 @@
 
 mod elements;
 mod envelope;
-mod literal;
 mod python;
-mod scalar;
-mod strings;
 mod tags;
-mod typing;
 
-use std::borrow::Cow;
-
+use crate::arguments::{Literal, Notation, Schema, Step, as_arguments};
 use crate::grammar::{Body, Dialect, Pattern};
 use crate::scan::Stops;
-use crate::schema::Schema;
 use crate::tools::{Callee, Tools};
 use crate::turn::Call;
 use elements::ElementReader;
 use envelope::Envelope;
-use literal::{Literal, Notation};
 use python::PythonCalls;
-pub use strings::{decode_json_string, push_json_string};
 use tags::TagReader;
-
-/// How deep arguments may nest.
-const MAX_DEPTH: usize = 128;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Step {
-    More,
-    Done(usize),
-    Bad(usize),
-    TooDeep(usize),
-}
-
-impl Step {
-    /// The same fault, placed at `position`.
-    fn at(self, position: usize) -> Self {
-        if matches!(self, Self::TooDeep(_)) { Self::TooDeep(position) } else { Self::Bad(position) }
-    }
-}
 
 /// What a call's markup has yielded so far.
 #[derive(Debug, Default)]
@@ -162,19 +136,5 @@ impl Codec {
     /// Whether this is a JSON call outside a list, which another may follow.
     pub fn may_repeat(&self) -> bool {
         matches!(self, Self::Envelope(envelope) if !envelope.is_list)
-    }
-}
-
-/// A JSON value as an arguments object, which may have been encoded twice or left empty.
-fn as_arguments(json: Cow<[u8]>) -> Result<Vec<u8>, Step> {
-    match &*json {
-        [b'{', ..] => Ok(json.into_owned()),
-        b"null" | b"\"\"" => Ok(b"{}".to_vec()),
-        [b'"', ..] => {
-            let inner = decode_json_string(&json).unwrap_or_default();
-            let object = Literal::read_all(&inner)?.filter(|value| value.starts_with(b"{"));
-            object.map(Cow::into_owned).ok_or(Step::Bad(0))
-        }
-        _ => Err(Step::Bad(0)),
     }
 }

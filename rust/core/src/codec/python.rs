@@ -1,10 +1,9 @@
 //! Python calls with keyword arguments: `[f(a=1), g()]`, or one after another without the brackets.
 
-use super::literal::{Literal, Notation};
-use super::{Context, Step};
+use super::Context;
+use crate::arguments::{Literal, Notation, Schema, Step};
 use crate::grammar::{Captures, GRAMMAR, Match};
 use crate::scan::{Stops, skip_some_space};
-use crate::schema::Schema;
 use crate::tools::Callee;
 
 #[derive(Debug)]

@@ -7,12 +7,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::strings::push_json_string;
-use super::typing::push_typed;
-use super::{Context, Step};
+use super::Context;
+use crate::arguments::{Step, Types, push_json_string, push_typed};
 use crate::grammar::{Captures, GRAMMAR, Marker, Match, Pattern, TagStyle};
 use crate::scan::{Stops, is_blank, skip_some_space};
-use crate::schema::Types;
 
 const CDATA_OPEN: &[u8] = b"<![CDATA[";
 const CDATA_CLOSE: &[u8] = b"]]>";

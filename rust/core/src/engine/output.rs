@@ -100,7 +100,7 @@ impl Output {
             calls,
             salvaged,
             dead_reason: dead,
-            dialect,
+            dialect: dialect.map(Into::into),
             removed,
         }
     }

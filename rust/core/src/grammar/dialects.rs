@@ -20,9 +20,6 @@ pub const FRAGMENTS: &[(&str, Spellings)] = &[
     ("content_type", &["<|constrain|> {word}", "{word}"]),
 ];
 
-/// The tokens that stand around a string in [`Body::Pairs`].
-pub const STRING_TOKENS: Spellings = &["<|\"|>", "<escape>"];
-
 const QWEN_TAGS: Tags =
     Tags { open: &["<parameter={key}>"], close: &["</parameter>"], style: TagStyle::Framed };
 const CLAUDE_TAGS: Tags = Tags {

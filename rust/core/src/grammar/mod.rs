@@ -9,7 +9,6 @@ mod sieve;
 
 use std::sync::LazyLock;
 
-pub use dialects::STRING_TOKENS;
 pub use markers::{Flag, Marker, Markers, Roles, RowSet};
 pub use pattern::{Captures, Match, Pattern};
 pub use row::{Body, Evidence, Row, TagStyle};

@@ -1,9 +1,9 @@
 //! Turns a raw-text value into JSON of the type that the schema asks for.
 
-use super::Step;
 use super::literal::Literal;
+use super::schema::Types;
+use super::step::Step;
 use super::strings::push_json_string;
-use crate::schema::Types;
 
 /// Appends `raw` as JSON. Text that is no value of an allowed type stays the string that the model wrote.
 pub fn push_typed(json: &mut Vec<u8>, raw: &[u8], types: Types) -> Result<(), Step> {

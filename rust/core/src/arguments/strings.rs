@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use super::Step;
 use super::literal::Notation;
-use crate::grammar::STRING_TOKENS;
+use super::step::Step;
 use crate::scan::{Hits, Stops, any_of};
+
+/// The tokens that stand around a string in [`Notation::Pairs`].
+const STRING_TOKENS: [&str; 2] = ["<|\"|>", "<escape>"];
 
 /// A copy of a source text with some ranges replaced, made only if there are any.
 #[derive(Debug)]

@@ -8,11 +8,11 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::scalar::scalar;
+use super::schema::{Schema, Types};
+use super::step::{MAX_DEPTH, Step};
 use super::strings::{Quoted, Rewrite, StringReader, push_json_string};
 use super::typing::push_typed;
-use super::{MAX_DEPTH, Step};
 use crate::scan::{LOOKAHEAD, Stops, is_space, skip_space};
-use crate::schema::{Schema, Types};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Notation {
