@@ -60,6 +60,12 @@ pub(crate) struct Config {
     pub removes: RowSet,
 }
 
+/// Text that the model was shown, so that a call which it only repeats is not taken for its own.
+pub trait Quotations: Send + Sync + std::fmt::Debug {
+    /// Whether `markup`, one piece of call markup, stands in that text.
+    fn contains(&self, markup: &[u8]) -> bool;
+}
+
 /// Immutable settings, cheap to clone and to share between threads.
 #[derive(Debug, Clone)]
 pub struct Hygiene(Arc<Config>);
@@ -98,6 +104,11 @@ impl Hygiene {
 
     pub fn stream(&self) -> Stream {
         Stream::new(Arc::clone(&self.0))
+    }
+
+    /// A stream in which call markup that `quotations` contains stays text.
+    pub fn stream_with(&self, quotations: Arc<dyn Quotations>) -> Stream {
+        self.stream().with(quotations)
     }
 
     pub fn clean(&self, text: &[u8]) -> Turn {

@@ -28,8 +28,8 @@ mod turn;
 
 pub use arguments::{decode_json_string, push_json_string};
 pub use grammar::dialects;
-pub use hygiene::{Hygiene, Options, Reasoning};
+pub use hygiene::{Hygiene, Options, Quotations, Reasoning};
 pub use predicates::{contains_dialect_marker, could_become_dialect_marker, starts_with_dialect_marker};
-pub use stream::{Shown, Stream};
+pub use stream::{Pending, Shown, Stream};
 pub use tools::{Tool, Tools, ToolsError};
 pub use turn::{Call, DeadReason, Outcome, RemovedKind, Turn};

@@ -21,6 +21,13 @@ pub enum Shown<'a> {
     Changed(&'a [u8]),
 }
 
+/// The call that a stream is holding.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pending {
+    pub name: Option<String>,
+    pub size: usize,
+}
+
 /// One turn, read delta by delta. Every split of a text gives the same result.
 #[derive(Debug)]
 pub struct Stream {
@@ -70,6 +77,39 @@ impl Stream {
         self.read_by = self.window.len() + MOST_UNREAD;
         let shown = &self.engine.output.text;
         if shown == delta { Shown::Unchanged } else { Shown::Changed(shown) }
+    }
+
+    pub(crate) fn with(mut self, quotations: Arc<dyn crate::Quotations>) -> Self {
+        self.engine.quotations = Some(quotations);
+        self
+    }
+
+    /// A run of text ends. Settles all that is held, and returns the last text.
+    pub fn end_block(&mut self, truncated: bool) -> &[u8] {
+        self.forget_shown();
+        self.read(b"", true, truncated);
+        self.engine.end_block(truncated);
+        (self.lane, self.stops) = (Lane::Text, Stops::EVERY_BYTE);
+        &self.engine.output.text
+    }
+
+    /// The server took the reasoning out itself, so the text does not start inside it.
+    pub fn leave_reasoning(&mut self) {
+        if self.window.is_empty() {
+            self.engine.leave_reasoning();
+        }
+    }
+
+    pub fn has_removed_user_turn(&self) -> bool {
+        self.engine.output.report.has_removed_turn
+    }
+
+    pub fn has_calls(&self) -> bool {
+        !self.engine.output.report.calls.is_empty()
+    }
+
+    pub fn pending(&self) -> Option<Pending> {
+        matches!(self.lane, Lane::Argument).then_some(Pending { name: None, size: self.window.len() })
     }
 
     /// How many bytes wait for a decision.

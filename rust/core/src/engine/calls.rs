@@ -15,7 +15,8 @@ impl Engine {
         let State::Call(mut reader) = std::mem::replace(&mut self.state, State::Prose) else {
             unreachable!()
         };
-        if !self.is_markup(&reader, input.text, end, fault) {
+        let is_echo = self.quotations.as_ref().is_some_and(|shown| shown.contains(&input.text[..end]));
+        if is_echo || !self.is_markup(&reader, input.text, end, fault) {
             self.refuted = end.max(1);
             self.opener_failed = reader.dialect.bit & GRAMMAR.openerless == 0;
             return Flow::Took(0);

@@ -84,6 +84,7 @@ pub struct Engine {
     gap: Vec<u8>,
     tail: Option<Box<Tail>>,
     pub output: Output,
+    pub quotations: Option<Arc<dyn crate::Quotations>>,
 
     /// The closers that end the open think block; 0 outside reasoning.
     think: u16,
@@ -137,6 +138,7 @@ impl Engine {
             gap: Vec::new(),
             tail: None,
             output,
+            quotations: None,
             think: if in_reasoning { u16::MAX } else { 0 },
             section: 0,
             last_dialect: 0,
@@ -198,12 +200,28 @@ impl Engine {
         self.markdown.pass(stops, delta)
     }
 
-    pub fn finish(mut self, truncated: bool) -> Turn {
+    pub fn leave_reasoning(&mut self) {
+        if self.follows == Follows::Nothing && self.config.options.starts_in_reasoning {
+            (self.think, self.output.to_reasoning, self.markdown) = (0, false, Markdown::default());
+        }
+    }
+
+    pub fn end_block(&mut self, truncated: bool) {
         self.end_label_line();
         if truncated && self.tail.as_ref().is_some_and(|tail| tail.is_draft) {
             self.release_tail();
         }
         self.settle_tail(true);
+        self.output.end_block(&std::mem::take(&mut self.gap));
+        self.answered |= self.think == 0;
+        (self.state, self.markdown, self.follows) = (State::Prose, Markdown::default(), Follows::Nothing);
+    }
+
+    pub fn finish(mut self, truncated: bool) -> Turn {
+        self.end_block(truncated);
+        if truncated && !self.output.report.calls.is_empty() {
+            self.output.report.kill(Some(DeadReason::Truncated));
+        }
         let is_empty = self.output.report.calls.is_empty() && !self.output.wrote_text();
         self.output.report.kill(match self.empty_markup {
             _ if self.config.job == Job::Sanitize => None,
@@ -211,7 +229,7 @@ impl Engine {
             Some(_) if is_empty => Some(DeadReason::Malformed),
             _ => None,
         });
-        self.output.finish(&self.gap)
+        self.output.finish()
     }
 
     /// Whether text was the last thing passed on, with nothing held after it.

@@ -29,6 +29,7 @@ pub struct Report {
     pub calls: Vec<Call>,
     pub dead: Option<DeadReason>,
     pub dialect: Option<&'static str>,
+    pub has_removed_turn: bool,
     removed: Vec<(RemovedKind, Vec<u8>)>,
     /// How many more bytes `removed` may keep; `None` once it is full.
     room: Option<usize>,
@@ -88,10 +89,15 @@ impl Output {
         }
     }
 
-    pub fn finish(mut self, gap: &[u8]) -> Turn {
+    pub fn end_block(&mut self, gap: &[u8]) {
         if !self.after_cut && !gap.is_empty() {
             self.write(gap, b"");
         }
+        self.after_cut = false;
+        self.lead.clear();
+    }
+
+    pub fn finish(self) -> Turn {
         let Report { calls, dead, dialect, removed, .. } = self.report;
         let (calls, salvaged) = if dead.is_some() { (Vec::new(), calls) } else { (calls, Vec::new()) };
         Turn {
@@ -109,6 +115,7 @@ impl Output {
 impl Report {
     /// Records removed text, as far as there is room. `continues` joins it to the last entry of its kind.
     pub fn remove(&mut self, kind: RemovedKind, text: &[u8], continues: bool) {
+        self.has_removed_turn |= kind == RemovedKind::FabricatedTurn;
         let Some(room) = self.room.filter(|_| !text.is_empty()) else { return };
         self.room = room.checked_sub(text.len());
         // One byte too many shows whether the limit splits a character.
