@@ -1,4 +1,4 @@
-"""Where clients meet `injecting(...)`. Outside such a block this costs one look-up, and loads nothing more."""
+"""Where clients meet `injecting(...)`. Outside such a block this costs one look-up and loads nothing."""
 
 from collections.abc import Iterable
 from contextvars import ContextVar
