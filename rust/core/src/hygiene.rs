@@ -115,6 +115,11 @@ impl Hygiene {
         self.clean_if_needed(text).unwrap_or_else(|| Turn { text: text.to_vec(), ..Turn::default() })
     }
 
+    /// Whether the whole `text` is plainly an answer with nothing to remove.
+    pub fn is_plain(&self, text: &[u8]) -> bool {
+        !may_hold_markup(&self.0, text)
+    }
+
     /// Like [`Self::clean`], but spares the copy: `None` if `text` is plainly an answer with nothing to remove.
     pub fn clean_if_needed(&self, text: &[u8]) -> Option<Turn> {
         may_hold_markup(&self.0, text).then(|| self.stream().finish_with(text, false))

@@ -104,6 +104,11 @@ impl Stream {
         self.engine.output.report.has_removed_turn
     }
 
+    /// The whole, declared calls so far.
+    pub fn calls(&self) -> &[crate::Call] {
+        &self.engine.output.report.calls
+    }
+
     pub fn has_calls(&self) -> bool {
         !self.engine.output.report.calls.is_empty()
     }

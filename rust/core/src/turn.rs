@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 /// A tool call that the model wrote as text.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Call {
     /// The name as the request declared it.
     pub name: String,
+    pub namespace: Option<String>,
     /// The text of one valid JSON object.
     pub arguments: Vec<u8>,
 }

@@ -139,7 +139,11 @@ impl Turn {
     ) -> PyResult<Self> {
         let bytes = |text: &Bound<PyString>| crate::text::encode(text).map(std::borrow::Cow::into_owned);
         let call = |call: &PyRef<RescuedToolCall>| {
-            Ok(core::Call { name: call.name.to_string(), arguments: bytes(call.arguments.bind(class.py()))? })
+            Ok(core::Call {
+                name: call.name.to_string(),
+                namespace: None,
+                arguments: bytes(call.arguments.bind(class.py()))?,
+            })
         };
         let removal = |(name, text): &(String, Bound<PyString>)| {
             let kind = core::RemovedKind::ALL.into_iter().find(|kind| kind.as_str() == name)?;

@@ -59,7 +59,7 @@ impl<'a> Context<'a> {
 
     fn push(&mut self, callee: &Callee, arguments: Vec<u8>) {
         match self.tools.name_of(callee) {
-            Some(name) => self.found.calls.push(Call { name: name.into(), arguments }),
+            Some(name) => self.found.calls.push(Call { name: name.into(), namespace: None, arguments }),
             None => self.found.called_unknown = true,
         }
     }
