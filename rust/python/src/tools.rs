@@ -3,7 +3,9 @@
 use llm_hygiene_core::{Tools, push_json_string};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
+use pyo3::types::{
+    IntoPyDict, PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple,
+};
 
 /// Also what stops a dict that contains itself.
 const MAX_DEPTH: usize = 120;
@@ -29,9 +31,13 @@ pub fn read(tools: Option<&Bound<PyAny>>) -> PyResult<Tools> {
     if tools.is_instance_of::<AnyTool>() {
         return Ok(Tools::any());
     }
+    // A pydantic model, such as one tool of an SDK, iterates over its fields.
     let is_single = tools.is_instance_of::<PyString>()
         || tools.is_instance_of::<PyBytes>()
-        || tools.is_instance_of::<PyDict>();
+        || tools.is_instance_of::<PyDict>()
+        || !tools.is_instance_of::<PyList>()
+            && tools.hasattr("model_fields_set")?
+            && !tools.hasattr("root")?;
     let Some(items) = tools.try_iter().ok().filter(|_| !is_single) else {
         let found = tools.get_type().name()?;
         return Err(PyTypeError::new_err(format!(
@@ -63,7 +69,15 @@ pub fn to_python<'py>(py: Python<'py>, tools: &Tools) -> PyResult<Bound<'py, PyA
         let definition = PyDict::new(py);
         definition.set_item("name", tool.name())?;
         definition.set_item("parameters", loads.call1((tool.schema_text().unwrap_or("null"),))?)?;
-        list.append(definition)?;
+        definition.set_item("strict", tool.is_strict())?;
+        match tool.namespace() {
+            None => list.append(definition)?,
+            Some(name) => {
+                let namespace = [("type", "namespace"), ("name", name)].into_py_dict(py)?;
+                namespace.set_item("tools", [definition])?;
+                list.append(namespace)?;
+            }
+        }
     }
     Ok(list.into_any())
 }
@@ -79,13 +93,9 @@ fn write(json: &mut Vec<u8>, value: &Bound<PyAny>, index: usize, depth: usize) -
         json.push(b'{');
         for (key, value) in dict {
             let key = key.cast_into::<PyString>().or_else(|other| other.into_inner().str())?;
-            let key = key.to_string_lossy();
-            // Most of a definition's bytes, and no part of any type.
-            if key != "description" || !value.is_instance_of::<PyString>() {
-                push_json_string(json, key.as_bytes());
-                json.push(b':');
-                write(json, &value, index, depth + 1)?;
-            }
+            push_json_string(json, key.to_string_lossy().as_bytes());
+            json.push(b':');
+            write(json, &value, index, depth + 1)?;
         }
         close(json, b'}');
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
@@ -97,19 +107,32 @@ fn write(json: &mut Vec<u8>, value: &Bound<PyAny>, index: usize, depth: usize) -
     } else if let Ok(flag) = value.cast::<PyBool>() {
         json.extend(if flag.is_true() { "true" } else { "false" }.bytes());
     } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
-        // Only a number's type is ever read, and JSON has no infinity for a bound.
-        json.push(b'0');
+        write_number(json, value)?;
     } else if let Ok(mapping) = value.cast::<PyMapping>() {
         let dict = PyDict::new(value.py());
         dict.update(mapping)?;
         return write(json, &dict, index, depth + 1);
+    } else if value.get_type().hasattr("tool_call_schema")? {
+        // A LangChain tool. Its library is loaded, and knows what a model is shown of it.
+        let conversions = value.py().import("langchain_core.utils.function_calling")?;
+        return write(json, &conversions.call_method1("convert_to_openai_tool", (value,))?, index, depth + 1);
     } else if value.hasattr("model_dump")? {
-        // The MCP and OpenAI SDKs hold definitions as pydantic models.
+        // The MCP, Gemini and OpenAI SDKs hold definitions as pydantic models.
         return write(json, &value.call_method0("model_dump")?, index, depth + 1);
     } else {
         return Err(wrong_type(value, index));
     }
     json.push(b',');
+    Ok(())
+}
+
+/// Spells a float that is not finite as `json.dumps` does, which the core reads.
+fn write_number(json: &mut Vec<u8>, number: &Bound<PyAny>) -> PyResult<()> {
+    let text = match number.extract::<i64>() {
+        Ok(whole) => whole.to_string(),
+        Err(_) => number.py().import("json")?.call_method1("dumps", (number,))?.extract()?,
+    };
+    json.extend(text.bytes());
     Ok(())
 }
 

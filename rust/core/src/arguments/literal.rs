@@ -7,24 +7,13 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::scalar::scalar;
+use super::notation::Notation;
+use super::rewrite::Rewrite;
+use super::scalar::{scalar, settled_prefix};
 use super::schema::{Schema, Types};
 use super::step::{MAX_DEPTH, Step};
-use super::strings::{Quoted, Rewrite, StringReader, push_json_string};
-use super::typing::push_typed;
+use super::strings::{Quoted, StringReader, push_json_string};
 use crate::scan::{LOOKAHEAD, Stops, is_space, skip_space};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Notation {
-    /// JSON, tolerating Python's literals, trailing commas and raw control characters in strings.
-    Json,
-    /// Python's literals and escapes, where a leading parenthesis holds keyword arguments.
-    Keywords,
-    /// Bare keys, with strings between two tokens.
-    Pairs,
-    /// Bare keys and bare strings, typed by the schema.
-    BarePairs,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Container {
@@ -100,6 +89,13 @@ impl Literal {
         }
     }
 
+    /// A reader of JSON that starts just inside an object.
+    pub(super) fn in_object(at: usize) -> Self {
+        let mut literal = Self { expect: Expect::Entry(None), depth: 1, ..Self::new(Notation::Json, at) };
+        literal.containers[0] = Container::Object;
+        literal
+    }
+
     /// The JSON of all of `text`, if that is one value. `Err` if it nests too deep.
     pub fn read_all(text: &[u8]) -> Result<Option<Cow<'_, [u8]>>, Step> {
         let text = text.trim_ascii();
@@ -114,6 +110,26 @@ impl Literal {
     /// The value that was read, once it is done.
     pub fn take_json<'t>(&mut self, text: &'t [u8]) -> Cow<'t, [u8]> {
         self.rewrite.finish(text, self.at)
+    }
+
+    /// Moves the JSON that no later text can change to `json`.
+    pub(super) fn drain(&mut self, text: &[u8], json: &mut Vec<u8>) {
+        let settled = match self.expect {
+            Expect::Entry(Some(comma)) => comma,
+            Expect::InWord { start } => start + settled_prefix(&text[start..self.at.min(start + LOOKAHEAD)]),
+            Expect::InString(reader) => self.at + reader.settled_escape(&text[self.at..]),
+            _ => self.at,
+        };
+        self.rewrite.drain(text, settled, json);
+    }
+
+    /// Gives up, and moves all that is left of `text` to `output`.
+    pub(super) fn spill(&mut self, text: &[u8], output: &mut Vec<u8>) {
+        self.rewrite.drain(text, text.len(), output);
+    }
+
+    pub(super) fn has_repaired(&self) -> bool {
+        self.rewrite.has_edits()
     }
 
     /// Whether, after `step`, this is known to be no placeholder such as `{...}`.
@@ -320,24 +336,27 @@ impl Literal {
             return Some(Step::More);
         }
         let word = text[start..self.at].trim_ascii_end();
-        let types = match self.notation {
-            Notation::BarePairs => self.schema_at(self.depth, text, schema).types(),
-            _ => Types::NOT_STRING,
+        let types = if self.has_bare_keys() {
+            self.schema_at(self.depth, text, schema).types()
+        } else {
+            Types::UNKNOWN
         };
-        let scalar = scalar(word).filter(|_| !types.allows(Types::STRING));
-        match &scalar {
-            Some(Cow::Borrowed(json)) if *json == word => {}
-            Some(json) => self.rewrite.replace(text, start..self.at).extend_from_slice(json),
+        let scalar = scalar(word);
+        let may_be_string = types.allows(Types::STRING)
+            // Where strings have tokens around them, a bare `null` is meant as one, and a bare `1.10` is a slip.
+            && (self.notation == Notation::BarePairs || scalar.as_deref() != Some(b"null"));
+        let scalar =
+            scalar.filter(|json| !may_be_string || **json == *word && types.allows(Types::of_json(json)));
+        let is_string = scalar.is_none() || may_be_string && self.notation == Notation::BarePairs;
+        match scalar {
+            Some(json) if *json == *word => {}
+            Some(json) => self.rewrite.substitute(text, start..self.at, &json),
             None if word.is_empty() || !self.has_bare_keys() => return Some(Step::Bad(start)),
-            None => {
-                if let Err(step) = push_typed(self.rewrite.replace(text, start..self.at), word, types) {
-                    return Some(step.at(start));
-                }
-            }
+            None => push_json_string(self.rewrite.replace(text, start..self.at), word),
         }
         if let Some(bare) = &mut self.bare {
             bare.after_bare_string =
-                scalar.is_none() && self.containers[self.depth - 1].is_keyed() && text[self.at] == b',';
+                is_string && self.containers[self.depth - 1].is_keyed() && text[self.at] == b',';
         }
         self.end_token()
     }

@@ -1,30 +1,34 @@
 //! A call's arguments: reading, repairing and typing them, for text calls and native ones.
+//!
+//! [`Literal`] turns what a model wrote into JSON, and [`conform`] holds that JSON against the tool's schema.
+//! A [`Mender`] runs the two over a native call as it streams.
 
+mod conformer;
+mod equality;
+mod keys;
 mod literal;
+pub(crate) mod markup;
+mod mender;
+mod notation;
+mod objects;
+mod repairs;
+mod rewrite;
 mod scalar;
 mod schema;
 mod step;
 mod strings;
+#[cfg(test)]
+mod tests;
 mod typing;
 
-use std::borrow::Cow;
-
-pub use literal::{Literal, Notation};
-pub use schema::{Schema, Types};
+pub use conformer::conform;
+pub use literal::Literal;
+pub use mender::{Ending, Health, Mender};
+pub use notation::Notation;
+pub use objects::as_arguments;
+pub use repairs::Repairs;
+pub use schema::{Parameters, Schema, Types};
 pub use step::{MAX_DEPTH, Step};
+pub(crate) use strings::closing_quote;
 pub use strings::{decode_json_string, push_json_string};
 pub use typing::push_typed;
-
-/// A JSON value as an arguments object, which may have been encoded twice or left empty.
-pub fn as_arguments(json: Cow<[u8]>) -> Result<Vec<u8>, Step> {
-    match &*json {
-        [b'{', ..] => Ok(json.into_owned()),
-        b"null" | b"\"\"" => Ok(b"{}".to_vec()),
-        [b'"', ..] => {
-            let inner = decode_json_string(&json).unwrap_or_default();
-            let object = Literal::read_all(&inner)?.filter(|value| value.starts_with(b"{"));
-            object.map(Cow::into_owned).ok_or(Step::Bad(0))
-        }
-        _ => Err(Step::Bad(0)),
-    }
-}

@@ -25,6 +25,17 @@ pub fn scalar(word: &[u8]) -> Option<Cow<'_, [u8]>> {
     is_json_number(&number).then_some(Cow::Owned(number))
 }
 
+/// How much of an unfinished word [`scalar`] will keep, whatever follows: of `12.5e`, the `12.5`.
+pub fn settled_prefix(word: &[u8]) -> usize {
+    let digits = |at: usize| at + word[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let sign = usize::from(word.starts_with(b"-"));
+    match (word.first(), digits(sign)) {
+        (Some(b't' | b'f' | b'n'), _) => word.len(),
+        (_, point) if point > sign && word.get(point) == Some(&b'.') => digits(point + 1),
+        (_, end) => end,
+    }
+}
+
 fn is_json_number(word: &[u8]) -> bool {
     matches!(word.first(), Some(b'-' | b'0'..=b'9'))
         && serde_json::from_slice::<serde::de::IgnoredAny>(word).is_ok()

@@ -13,6 +13,7 @@ pub enum Step {
 
 impl Step {
     /// The same fault, placed at `position`.
+    #[must_use]
     pub fn at(self, position: usize) -> Self {
         if matches!(self, Self::TooDeep(_)) { Self::TooDeep(position) } else { Self::Bad(position) }
     }

@@ -1,43 +1,16 @@
 //! Strings: reading them in each notation, and writing them as JSON.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use wide::u8x16;
 
-use super::literal::Notation;
+use super::notation::Notation;
+use super::rewrite::Rewrite;
 use super::step::Step;
 use crate::scan::{Hits, Stops, any_of};
 
 /// The tokens that stand around a string in [`Notation::Pairs`].
 const STRING_TOKENS: [&str; 2] = ["<|\"|>", "<escape>"];
-
-/// A copy of a source text with some ranges replaced, made only if there are any.
-#[derive(Debug)]
-pub struct Rewrite {
-    output: Vec<u8>,
-    copied: usize,
-}
-
-impl Rewrite {
-    pub fn new(start: usize) -> Self {
-        Self { output: Vec::new(), copied: start }
-    }
-
-    /// Drops `range`; what the caller pushes takes its place. Ranges must come in order.
-    pub fn replace(&mut self, text: &[u8], range: Range<usize>) -> &mut Vec<u8> {
-        self.output.extend_from_slice(&text[self.copied..range.start]);
-        self.copied = range.end;
-        &mut self.output
-    }
-
-    pub fn finish<'t>(&mut self, text: &'t [u8], end: usize) -> Cow<'t, [u8]> {
-        if self.output.is_empty() {
-            return Cow::Borrowed(&text[self.copied..end]);
-        }
-        Cow::Owned(std::mem::take(self.replace(text, end..end)))
-    }
-}
 
 pub enum Quoted {
     Yes(StringReader),
@@ -107,6 +80,12 @@ impl StringReader {
     /// The only bytes that can end the string.
     pub fn stops(self) -> Stops {
         if self.escapes == Escapes::None { Stops::CLOSER } else { Stops::QUOTE }
+    }
+
+    /// How much of the unfinished escape `rest` stays as it is: `\u00` is never repaired, but `\` may be.
+    pub fn settled_escape(self, rest: &[u8]) -> usize {
+        let digits = rest.strip_prefix(b"\\u").filter(|_| self.escapes == Escapes::Json);
+        digits.map_or(0, |digits| 2 + digits.iter().take_while(|byte| byte.is_ascii_hexdigit()).count())
     }
 
     /// Reads up to and including the closing quote.
@@ -231,4 +210,15 @@ pub fn push_json_string(json: &mut Vec<u8>, text: &[u8]) {
 pub fn decode_json_string(json: &[u8]) -> Option<Cow<'_, [u8]>> {
     let mut reader = serde_json::Deserializer::from_slice(json);
     serde_bytes::deserialize(&mut reader).ok().filter(|_| reader.end().is_ok())
+}
+
+/// The first quote from `at` on that no backslash escapes. `at` is inside a JSON string.
+#[inline]
+pub fn closing_quote(json: &[u8], at: usize) -> Option<usize> {
+    let mut quotes = Hits::new(json, |bytes| any_of(bytes, *b"\""));
+    let mut quote = quotes.next_from(at)?;
+    while json[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1 {
+        quote = quotes.next_from(quote + 1)?;
+    }
+    Some(quote)
 }
