@@ -164,14 +164,20 @@ impl Conformer {
     pub fn drain(&mut self, json: &[u8], target: Target, output: &mut Vec<u8>) {
         let settled = match (self.wrapper, self.string) {
             (Some(quote), _) => wrapper_start(quote, target.schema),
-            (None, Some(quote)) => match self.value_schema(target) {
-                Some(schema) if schema.types_without_string().is_unknown() => self.at,
-                Some(_) => quote,
-                None => self.settled_in_key(json, quote, target),
-            },
-            (None, None) => self.at,
+            (None, Some(quote)) if self.value_schema(target).is_none() => {
+                self.settled_in_key(json, quote, target)
+            }
+            (None, Some(quote)) if !self.is_in_kept_string(target) => quote,
+            _ => self.at,
         };
         self.rewrite.drain(json, settled, output);
+    }
+
+    /// Whether the cursor is in a value that stays a string, whatever it holds.
+    pub fn is_in_kept_string(&self, target: Target) -> bool {
+        self.string.is_some()
+            && self.wrapper.is_none()
+            && self.value_schema(target).is_some_and(|schema| schema.types_without_string().is_unknown())
     }
 
     /// Gives up, and moves all that is left of `json` to `output`.

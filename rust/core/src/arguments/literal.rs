@@ -128,6 +128,11 @@ impl Literal {
         self.rewrite.drain(text, text.len(), output);
     }
 
+    /// Whether all of `text` is read, and it ends inside a string in JSON's own quotes.
+    pub(super) fn is_in_json_string(&self, text: &[u8]) -> bool {
+        self.at == text.len() && matches!(self.expect, Expect::InString(reader) if reader.is_json())
+    }
+
     pub(super) fn has_repaired(&self) -> bool {
         self.rewrite.has_edits()
     }

@@ -18,6 +18,7 @@ use super::repairs::Repairs;
 use super::rewrite::shared_prefix;
 use super::schema::{Parameters, Schema, Shapes};
 use super::step::Step;
+use super::strings::needs_no_escape;
 use crate::scan::{is_space, skip_space, starts_char};
 
 const PROBATION: usize = 256;
@@ -56,6 +57,9 @@ pub struct Mender {
     /// How much of `result` has gone out.
     sent: usize,
     is_committed: bool,
+    /// Inside a string that needs no mending, with nothing held. Plain text then goes out at once, and is read
+    /// later, with the next delta that matters.
+    is_flowing: bool,
     fault: Option<Health>,
     repairs: Repairs,
 }
@@ -111,6 +115,7 @@ impl Mender {
             result: Vec::with_capacity(PROBATION),
             sent: 0,
             is_committed: false,
+            is_flowing: false,
             fault: None,
             repairs: Repairs::default(),
         }
@@ -122,7 +127,18 @@ impl Mender {
     }
 
     /// Takes the next piece of the arguments, and returns what may go out now.
+    #[inline]
     pub fn feed(&mut self, delta: &[u8]) -> &[u8] {
+        let start = self.came.len();
+        if !self.is_flowing || delta.len() > self.limit - start || !needs_no_escape(delta) {
+            return self.feed_and_read(delta);
+        }
+        self.came.extend_from_slice(delta);
+        self.sent += delta.len();
+        &self.came[start..]
+    }
+
+    fn feed_and_read(&mut self, delta: &[u8]) -> &[u8] {
         let mut unread = delta;
         if self.has_given_up() {
             self.result.clear();
@@ -139,16 +155,22 @@ impl Mender {
         }
         let start = self.sent;
         self.sent = if self.is_committed || self.has_given_up() { self.result.len() } else { self.agreed() };
+        self.is_flowing = (self.is_committed || self.sent == self.came.len())
+            && self.sent == self.result.len()
+            && matches!(&self.phase, Phase::InObject(literal) if literal.is_in_json_string(&self.came))
+            && self.conformer.is_in_kept_string(self.tool.target());
         &self.result[start..self.sent]
     }
 
     /// The rest of arguments that were cut off, with no more mending.
     pub fn abandon(mut self) -> Vec<u8> {
+        self.read();
         self.give_up(Health::Unmendable);
         self.result.split_off(self.sent)
     }
 
     pub fn finish(mut self) -> Ending {
+        self.read();
         let further = self.read_to_end().unwrap_or_else(|| {
             self.give_up(Health::Unmendable);
             Vec::new()

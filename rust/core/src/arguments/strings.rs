@@ -82,9 +82,13 @@ impl StringReader {
         if self.escapes == Escapes::None { Stops::CLOSER } else { Stops::QUOTE }
     }
 
+    pub fn is_json(self) -> bool {
+        self.escapes == Escapes::Json
+    }
+
     /// How much of the unfinished escape `rest` stays as it is: `\u00` is never repaired, but `\` may be.
     pub fn settled_escape(self, rest: &[u8]) -> usize {
-        let digits = rest.strip_prefix(b"\\u").filter(|_| self.escapes == Escapes::Json);
+        let digits = rest.strip_prefix(b"\\u").filter(|_| self.is_json());
         digits.map_or(0, |digits| 2 + digits.iter().take_while(|byte| byte.is_ascii_hexdigit()).count())
     }
 
@@ -210,6 +214,12 @@ pub fn push_json_string(json: &mut Vec<u8>, text: &[u8]) {
 pub fn decode_json_string(json: &[u8]) -> Option<Cow<'_, [u8]>> {
     let mut reader = serde_json::Deserializer::from_slice(json);
     serde_bytes::deserialize(&mut reader).ok().filter(|_| reader.end().is_ok())
+}
+
+/// Whether `text` can stand in a JSON string as it is.
+#[inline]
+pub fn needs_no_escape(text: &[u8]) -> bool {
+    text.iter().all(|&byte| byte >= b' ' && byte != b'"' && byte != b'\\')
 }
 
 /// The first quote from `at` on that no backslash escapes. `at` is inside a JSON string.

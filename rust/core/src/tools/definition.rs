@@ -1,6 +1,6 @@
 //! One tool, and the forms in which the APIs define it.
 
-use super::members::parts;
+use super::members::Members;
 use crate::arguments::{Mender, Parameters, Schema, decode_json_string};
 
 /// A list holds namespaces, which hold entries, which hold a definition.
@@ -69,8 +69,6 @@ struct Definition<'a> {
     kind: Option<&'a [u8]>,
     schema: Option<&'a [u8]>,
     is_strict: bool,
-    /// The definition proper, where this is only its envelope.
-    inner: Option<&'a [u8]>,
     /// A list of entries.
     entries: Option<&'a [u8]>,
     /// Gemini and Bedrock name a built-in by a key: `{"googleSearch": {}}`, `{"cachePoint": {...}}`.
@@ -78,46 +76,51 @@ struct Definition<'a> {
 }
 
 impl<'a> Definition<'a> {
-    fn read(json: &'a [u8]) -> Option<Self> {
-        let mut found = Self::default();
-        for &[key, value] in parts(json)?.as_chunks().0 {
-            match key.get(1..key.len() - 1)? {
-                _ if value == b"null" => {}
-                b"name" => found.name = Some(value),
-                b"type" => found.kind = Some(value),
-                b"strict" => found.is_strict = value == b"true",
-                b"function" | b"toolSpec" => found.inner = Some(value),
-                b"tools" | b"functionDeclarations" | b"function_declarations" => found.entries = Some(value),
-                b"parameters"
-                | b"input_schema"
-                | b"inputSchema"
-                | b"parametersJsonSchema"
-                | b"parameters_json_schema" => {
-                    // Of two, one is mostly a stub.
-                    found.schema = found.schema.filter(|first| first.len() >= value.len()).or(Some(value));
+    fn read(members: &mut Members<'a>, nesting: usize) -> Option<Self> {
+        let (mut found, mut inner) = (Self::default(), None);
+        while let Some(key) = members.next() {
+            let key = key.get(1..key.len() - 1)?;
+            // Chat and Bedrock put the definition in an envelope.
+            if matches!(key, b"function" | b"toolSpec") && nesting < MOST_NESTING && members.enter_object() {
+                inner = Some(Self::read(members, nesting + 1)?);
+                continue;
+            }
+            match (key, members.next()?) {
+                (_, b"null") => {}
+                (b"name", name) => found.name = Some(name),
+                (b"type", kind) => found.kind = Some(kind),
+                (b"strict", flag) => found.is_strict = flag == b"true",
+                (b"tools" | b"functionDeclarations" | b"function_declarations", list) => {
+                    found.entries = Some(list);
                 }
-                _ => found.has_built_in |= value.starts_with(b"{"),
+                (
+                    b"parameters"
+                    | b"input_schema"
+                    | b"inputSchema"
+                    | b"parametersJsonSchema"
+                    | b"parameters_json_schema",
+                    schema,
+                ) => {
+                    // Of two, one is mostly a stub.
+                    found.schema = found.schema.filter(|first| first.len() >= schema.len()).or(Some(schema));
+                }
+                (_, value) => found.has_built_in |= value.starts_with(b"{"),
             }
         }
-        Some(found)
+        Some(match inner {
+            Some(inner) => Self { is_strict: inner.is_strict || found.is_strict, ..inner },
+            None => found,
+        })
     }
 }
 
 fn read_entry(json: &[u8], nesting: usize) -> Option<Vec<Tool>> {
-    if !json.starts_with(b"{") {
+    let Some(mut members) = Members::of(json, b'{') else {
         return Some(vec![Tool::new(read_name(json)?, None)]);
-    }
-    let definition = Definition::read(json).filter(|_| nesting < MOST_NESTING)?;
+    };
+    let definition = Definition::read(&mut members, nesting)?;
     let kind = definition.kind.and_then(decode_json_string);
-    match (&definition, kind.as_deref()) {
-        (Definition { inner: Some(inner), .. }, _) if inner.starts_with(b"{") => {
-            let tools = read_entry(inner, nesting + 1)?.into_iter();
-            Some(
-                tools
-                    .map(|tool| Tool { is_strict: tool.is_strict || definition.is_strict, ..tool })
-                    .collect(),
-            )
-        }
+    match (definition, kind.as_deref()) {
         (Definition { name: Some(name), entries: Some(entries), .. }, Some(b"namespace")) => {
             let namespace = read_name(name)?;
             Some(
@@ -129,20 +132,21 @@ fn read_entry(json: &[u8], nesting: usize) -> Option<Vec<Tool>> {
         }
         (Definition { name: Some(_), schema: None, .. }, Some(b"custom" | b"namespace")) => Some(Vec::new()),
         (Definition { name: Some(name), schema, is_strict, .. }, _) => {
-            let schema = schema.map(|schema| String::from_utf8_lossy(without_json_key(schema)).into_owned());
-            Some(vec![Tool { is_strict: *is_strict, ..Tool::new(read_name(name)?, schema) }])
+            let schema = schema.and_then(|schema| String::from_utf8(without_json_key(schema).into()).ok());
+            Some(vec![Tool { is_strict, ..Tool::new(read_name(name)?, schema) }])
         }
         (_, Some(kind)) => (kind != b"function").then(Vec::new),
         (Definition { entries: Some(entries), .. }, None) => read_entries(entries, nesting),
-        (Definition { schema, has_built_in, .. }, None) => (*has_built_in && schema.is_none()).then(Vec::new),
+        (Definition { schema, has_built_in, .. }, None) => (has_built_in && schema.is_none()).then(Vec::new),
     }
 }
 
 /// The tools in a list of entries. One that cannot be read does not take the others with it.
 fn read_entries(list: &[u8], nesting: usize) -> Option<Vec<Tool>> {
-    let entries = parts(list).filter(|_| list.starts_with(b"["))?;
-    let read: Vec<_> = entries.iter().filter_map(|entry| read_entry(entry, nesting + 1)).collect();
-    (entries.is_empty() || !read.is_empty()).then(|| read.into_iter().flatten().collect())
+    let entries = Members::of(list, b'[').filter(|_| nesting < MOST_NESTING)?;
+    let read: Vec<_> = entries.map(|entry| read_entry(entry, nesting + 1)).collect();
+    (read.is_empty() || read.iter().any(Option::is_some))
+        .then(|| read.into_iter().flatten().flatten().collect())
 }
 
 fn read_name(json: &[u8]) -> Option<String> {
@@ -151,9 +155,9 @@ fn read_name(json: &[u8]) -> Option<String> {
 
 /// Bedrock's schema stands in `{"json": ...}`.
 fn without_json_key(schema: &[u8]) -> &[u8] {
-    let is_wrapped = schema[1..].trim_ascii_start().starts_with(b"\"json\"");
-    match is_wrapped.then(|| parts(schema)).flatten().as_deref() {
-        Some(&[_, inner]) => inner,
-        _ => schema,
-    }
+    let inner = Members::of(schema, b'{').and_then(|mut members| {
+        members.next().filter(|key| key == b"\"json\"")?;
+        members.next()
+    });
+    inner.unwrap_or(schema)
 }
