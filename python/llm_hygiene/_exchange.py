@@ -1,270 +1,377 @@
-"""When a response may go out, and when another model is tried, for the clients and the middleware alike.
+"""One request through all its attempts: when its response is held, sent, retried or refused.
 
-Nothing here does I/O. A driver feeds the upstream's bytes to a `Gate` until it is ready, asks the
-`Exchange` whether to fail over, and otherwise sends what the gate held and relays the rest.
+Nothing here does I/O. Every client and server drives it in the same way:
+
+    while True:
+        try:
+            with send(exchange.request) as response:
+                exchange.start(response.status, response.headers)
+                while exchange.is_reading:
+                    chunk = next(response.chunks, None)
+                    out(exchange.finish() if chunk is None else exchange.feed(chunk))
+        except TransportError:
+            if not exchange.fail():
+                raise
+        out(exchange.take())
+        if not exchange.next_attempt():
+            break
+
+`out` sends `exchange.head` as soon as there is one, and then the bytes. No bytes come before it is set.
 """
 
 from __future__ import annotations
 
-import json
-import logging
-from collections.abc import Iterable
-from typing import Any, Literal
+import time
+from typing import NamedTuple
 
-from ._native import Hygiene, WireFilter, WireRequest, error_body
-from .wire import Api, CallId, DeadTurnError, OnTurn, check_callbacks, clean_body
+from ._attempts import Attempts, Outgoing, is_signed, log_once
+from ._endpoints import Endpoint
+from ._headers import DIGESTS, Headers, header, with_length, without
+from ._injection_hook import injected_body
+from ._native import WireFilter, error_body, with_calls
+from ._options import Api, Body, Settings
 
-Headers = list[tuple[bytes, bytes]]
+Head = tuple[int, Headers]
 
 HEADER_WAIT_SECONDS = 15.0
 MAX_HELD_BYTES = 64 << 20
 
-_ENDPOINTS: dict[str, Api] = {
-    "/chat/completions": "openai-chat",
-    "/responses": "openai-responses",
-    "/v1/messages": "anthropic",
-}
-_DIGESTS = (b"etag", b"content-md5", b"content-digest", b"repr-digest", b"digest")
-_EVENT_STREAM = b"text/event-stream"
-
-logger = logging.getLogger("llm_hygiene")
+# The statuses with which servers report a call that they could not parse.
+_REPORT_STATUSES = (400, 422, 424, 500)
+_AWS_STREAM = b"application/vnd.amazon.eventstream"
+_STREAM_TYPES: dict[Api, bytes] = {"ollama": b"application/x-ndjson", "bedrock": _AWS_STREAM}
 
 
-def api_of(method: str, path: str) -> Api | None:
-    if method == "POST":
-        for suffix, api in _ENDPOINTS.items():
-            if path.rstrip("/").endswith(suffix):
-                return api
-    return None
+def log_unfiltered(reason: str) -> None:
+    """Logs each reason once."""
+    log_once(f"response passed unfiltered: {reason}")
 
 
-def header(headers: Headers, name: bytes) -> bytes:
-    return next((value.lower() for key, value in headers if key.lower() == name), b"")
+class _Ending(NamedTuple):
+    """How a dead turn ends the response, if no later attempt does better."""
 
-
-def without(headers: Headers, *names: bytes) -> Headers:
-    return [(key, value) for key, value in headers if key.lower() not in names]
-
-
-def with_length(headers: Headers, body: bytes) -> Headers:
-    return [
-        *without(headers, b"content-length", b"transfer-encoding"),
-        (b"content-length", b"%d" % len(body)),
-    ]
-
-
-class Settings:
-    """The options of a client or a middleware, checked when it is made."""
-
-    def __init__(
-        self,
-        *,
-        fallback_models: Iterable[str] = (),
-        hold: Literal["payload", "turn"] = "payload",
-        on_turn: OnTurn | None = None,
-        observe_only: bool = False,
-        call_id: CallId | None = None,
-        **options: Any,
-    ) -> None:
-        self.fallback_models = tuple(fallback_models)
-        if isinstance(fallback_models, str) or not all(isinstance(m, str) for m in self.fallback_models):
-            raise TypeError(f"fallback_models must be a list of model names, not {fallback_models!r}")
-        if hold not in ("payload", "turn"):
-            raise ValueError(f'hold must be "payload" or "turn", not {hold!r}')
-        check_callbacks(on_turn=on_turn, call_id=call_id)
-        self.holds_turn = hold == "turn"
-        self.on_turn = on_turn
-        self.observe_only = observe_only
-        self.call_id = call_id
-        self.hygiene = Hygiene(None, **options)
-        self.fallback_hygiene = Hygiene(None, **{**options, "starts_in_reasoning": False})
-
-    def stream_filter(self, request: WireRequest) -> WireFilter:
-        return WireFilter(request, self.on_turn, self.observe_only, self.call_id)
+    filter: WireFilter
+    head: Head
+    body: bytes
+    """What follows `head`."""
+    rest: bytes | None
+    """What ends a stream that is already going out. `None` if this turn was no stream."""
 
 
 class Exchange:
-    """One request, through all its attempts. `body` and `headers` are those of the current one."""
+    is_reading = False
+    """Whether more of this attempt's body is wanted."""
+    is_over = False
+    """Whether the response is complete, once `take` has been called."""
+    is_cut_short = False
+    """Whether this attempt's body was left before its end."""
+    last_filter: WireFilter | None = None
+    """The filter of the turn that ends the response."""
 
-    def __init__(self, settings: Settings, api: Api, headers: Headers, body: bytes) -> None:
-        self.settings = settings
-        self.api = api
-        self.headers = headers
-        self.body = body
-        self._fallbacks_used = 0
-
-    def gate(self, status: int, headers: Headers) -> Gate | None:
-        """The gate for this attempt's response, or `None` to pass it on untouched."""
-        may_hold_generation = status == 400 and self.api == "openai-chat"
-        if status != 200 and not may_hold_generation:
+    @classmethod
+    def open(
+        cls, settings: Settings, endpoint: Endpoint, url: str, headers: Headers, body: bytes
+    ) -> Exchange | None:
+        """`None` for a request that is no model's, or that cannot be read."""
+        if endpoint.is_invoke and b'"anthropic_version"' not in body:
+            log_unfiltered("Bedrock's /invoke is read only for Anthropic's models")
             return None
-        hygiene = self.settings.fallback_hygiene if self._fallbacks_used else self.settings.hygiene
+        sent = injected_body(body, endpoint.api, headers)
+        if endpoint.api == "openai-responses" and settings.unstored_calls and not is_signed(headers):
+            sent = with_calls(sent, settings.unstored_calls.get) or sent
         try:
-            request = WireRequest(self.body, self.api, hygiene)
+            exchange = cls(
+                settings,
+                endpoint,
+                Outgoing(url, headers if sent is body else with_length(headers, sent), sent),
+            )
         except ValueError as error:
-            if status == 200:
-                logger.warning("response passed unfiltered: %s", error)
+            if header(headers, b"content-encoding") or b'"model"' in body or endpoint.model:
+                log_unfiltered(str(error))
             return None
-        content_type = header(headers, b"content-type")
-        if status == 200 and (
-            _EVENT_STREAM in content_type or (b"json" not in content_type and self.streams)
-        ):
-            return Gate(self, status, headers, self.settings.stream_filter(request))
-        return Gate(self, status, headers, WholeFilter(self, request, status))
-
-    @property
-    def streams(self) -> bool:
-        return self._parse_body().get("stream") is True
-
-    @property
-    def has_spent_fallbacks(self) -> bool:
-        return 0 < self._fallbacks_used == len(self.settings.fallback_models)
-
-    def fail_over(self, gate: Gate) -> bool:
-        """Move to the next model, if the gate holds a dead turn and one is left."""
-        models = self.settings.fallback_models
-        if gate.refusal is None or not gate.filter.dead or self._fallbacks_used == len(models):
-            return False
-        self.body = json.dumps({**self._parse_body(), "model": models[self._fallbacks_used]}).encode()
-        # A server that honours the key would replay the dead turn.
-        self.headers = with_length(without(self.headers, b"idempotency-key", *_DIGESTS), self.body)
-        self._fallbacks_used += 1
-        return True
-
-    def _parse_body(self) -> dict[str, Any]:
-        request: dict[str, Any] = json.loads(self.body.decode("utf-8-sig", "replace"))
-        return request
-
-
-class WholeFilter:
-    """Gives a JSON response the interface of a stream filter."""
-
-    committed = False
-
-    def __init__(self, exchange: Exchange, request: WireRequest, status: int) -> None:
-        self._exchange = exchange
-        self._request = request
-        self._status = status
-        self._body = bytearray()
-        self.ended = self.dead = self.is_changed = self.became_stream = False
-        self.error: bytes | None = None
-
-    def feed(self, data: bytes) -> bytes:
-        observe_only = self._exchange.settings.observe_only
-        if not self.ended:
-            self._body += data
-        if len(self._body) > MAX_HELD_BYTES:
-            self.ended = True
-            self._body.clear()
-            if not observe_only:
-                self._fail(
-                    "response_too_large", f"the response is too large: the limit is {MAX_HELD_BYTES} bytes"
-                )
-        return data if observe_only else b""
-
-    def finish(self) -> bytes:
-        settings, body = self._exchange.settings, bytes(self._body)
-        self.ended = True
-        try:
-            if self._status == 400 and self._exchange.streams:
-                cleaned = self._rescue_as_stream(body)
-            else:
-                cleaned = clean_body(
-                    self._request, body, settings.on_turn, settings.observe_only, settings.call_id
-                )
-        except DeadTurnError as error:
-            self.dead = True
-            self._fail("dead_turn", str(error))
-            return b""
-        self.is_changed = cleaned is not None
-        return b"" if settings.observe_only else cleaned or body
-
-    def _rescue_as_stream(self, error: bytes) -> bytes | None:
-        """Groq's 400 holds the same error that it would send inside a stream."""
-        sse = self._exchange.settings.stream_filter(self._request)
-        events = sse.feed(b"data: " + b" ".join(error.splitlines()) + b"\n\n")
-        self.became_stream = sse.turn is not None and sse.turn.outcome == "rescued"
-        return events if self.became_stream else None
-
-    def _fail(self, code: str, message: str) -> None:
-        self.error = error_body(self._exchange.api, 502, code, message)
-
-
-class Gate:
-    """Holds back one attempt's response while it could still be replaced unseen."""
+        return exchange if exchange._attempts.reading.is_for_model else None
 
     def __init__(
-        self, exchange: Exchange, status: int, headers: Headers, filter: WireFilter | WholeFilter
+        self, settings: Settings, endpoint: Endpoint, first: Outgoing, decoded: bool = False
     ) -> None:
-        self.filter = filter
-        self._is_finished = False
-        self._exchange = exchange
-        self._status = status
-        self._headers = headers
+        self._settings = settings
+        self._endpoint = endpoint
+        self._is_decoded = decoded
+        self._attempts = Attempts(settings, endpoint, first)
+        # Only the first counts. A timeout in one thread may race a refusal in another.
+        self._heads: list[Head] = []
+        self._ready = bytearray()
+        self._last_resort: _Ending | None = None
+        # The attempt whose stream has gone out, and which the next one continues.
+        self._continued: WireFilter | None = None
+        self._has_next = False
+        self._reset()
+
+    def _reset(self) -> None:
+        self._upstream: Head = (0, [])
+        self._filter: WireFilter | None = None
         self._held = bytearray()
-        self._holds_turn = exchange.settings.holds_turn or isinstance(filter, WholeFilter)
-        self._is_released = exchange.settings.observe_only
+        # The body is read to its end before it is filtered.
+        self._is_whole = False
+        # What this attempt's filter returns goes out at once.
+        self._is_flowing = False
+        self._deadline: float | None = None
+
+    @property
+    def api(self) -> Api:
+        return self._endpoint.api
+
+    @property
+    def request(self) -> Outgoing:
+        """What to send for the current attempt."""
+        return self._attempts.request
+
+    @property
+    def attempt(self) -> int:
+        return self._attempts.number
+
+    @property
+    def head(self) -> Head | None:
+        """The status and headers to send. `None` while the response is held."""
+        return self._heads[0] if self._heads else None
 
     @property
     def timeout(self) -> float | None:
-        """How long the driver may wait for `is_ready`, before it calls `release`."""
-        return None if self._holds_turn or self._is_released else HEADER_WAIT_SECONDS
+        """How long the driver may still wait for `head`, before it calls `release`."""
+        deadline = self._deadline
+        return None if deadline is None or self._heads else max(0.0, deadline - time.monotonic())
 
     def release(self) -> None:
-        """Give up the chance of a 502 or a failover."""
-        self._is_released = True
+        """Stop holding a stream. It may be called while another thread feeds."""
+        status, headers = self._upstream
+        if self._deadline is not None and status == 200:
+            self._deadline = 0.0
+            self._heads.append((status, without(headers, b"content-length", *DIGESTS)))
 
-    def relay(self, data: bytes | None) -> bytes:
-        """Filter the next bytes of the upstream's body, or `None` at its end."""
-        if data is not None:
-            return self.filter.feed(data)
-        self._is_finished = True
-        return self.filter.finish()
-
-    def take_in(self, data: bytes | None) -> None:
-        """`relay`, but hold the result."""
-        self._held += self.relay(data)
-        if len(self._held) > MAX_HELD_BYTES:
-            self.release()
+    def start(self, status: int, headers: Headers) -> None:
+        """The attempt's response begins. `headers` describe the body as it will be fed."""
+        self._upstream = status, headers
+        self.is_reading, self.is_cut_short = True, False
+        is_encoded = header(headers, b"content-encoding") not in (b"", b"identity")
+        if is_encoded and status == 200:
+            log_unfiltered("it is compressed")
+        is_stream = status == 200 and self._is_stream(header(headers, b"content-type"))
+        if is_encoded or (status != 200 and status not in _REPORT_STATUSES):
+            return self._pass_over() if self.attempt else self._pass_on()
+        if self._heads and status == 200 and not is_stream:
+            return self._pass_over()
+        self._is_whole = not is_stream
+        as_stream = is_stream or (status != 200 and self._asks_for_stream)
+        self._filter = self._settings.new_filter(self._attempts.reading, self._kind(as_stream))
+        if self._continued is not None:
+            self._filter._continue_from(self._continued)
+        if self._settings.observe_only:
+            self._pass_on()
+        elif is_stream and not self._settings.holds_turn:
+            self._deadline = time.monotonic() + HEADER_WAIT_SECONDS
 
     @property
-    def is_ready(self) -> bool:
-        return self._is_committed or self.filter.ended
+    def _asks_for_stream(self) -> bool:
+        streams = self._endpoint.streams
+        return self._attempts.reading.streams if streams is None else streams
 
-    @property
-    def _is_committed(self) -> bool:
-        return self._is_released or (not self._holds_turn and self.filter.committed)
+    def _is_stream(self, content_type: bytes) -> bool:
+        if b"event-stream" in content_type or b"eventstream" in content_type or b"ndjson" in content_type:
+            return True
+        # Gemini's array is JSON, and so is Ollama's stream behind some proxies.
+        return self._asks_for_stream and (b"json" not in content_type or self.api in ("gemini", "ollama"))
 
-    @property
-    def refusal(self) -> bytes | None:
-        """The body of the 502 that replaces the response."""
-        return None if self._is_committed else self.filter.error
+    def _kind(self, is_stream: bool) -> Body:
+        if not is_stream:
+            return "whole"
+        return "events" if self._is_decoded else "aws-chunks" if self._endpoint.is_invoke else "stream"
 
-    def head(self) -> tuple[int, Headers]:
-        """The status and headers to send."""
-        status, headers = self._status, self._headers
-        if self._exchange.settings.observe_only:
-            return status, headers
-        if (refusal := self.refusal) is not None:
-            headers = without(headers, b"content-type", b"x-should-retry", *_DIGESTS)
-            headers.append((b"content-type", b"application/json"))
-            if self._exchange.has_spent_fallbacks or not self.filter.dead:
-                headers.append((b"x-should-retry", b"false"))
-            return 502, with_length(headers, refusal)
-        if not isinstance(self.filter, WholeFilter):
-            return status, without(headers, b"content-length", *_DIGESTS)
-        if not self.filter.is_changed:
-            return status, headers
-        if self.filter.became_stream:
-            headers = [*without(headers, b"content-type"), (b"content-type", _EVENT_STREAM)]
-        return 200, with_length(without(headers, *_DIGESTS), bytes(self._held))
+    def _pass_on(self) -> None:
+        self._heads.append(self._upstream)
+        self._is_flowing = True
+
+    def feed(self, data: bytes) -> bytes:
+        """Takes the next bytes of the attempt's body, and returns those to send."""
+        filter = self._filter
+        if filter is None:
+            return data if self._is_flowing else b""
+        if self._is_whole:
+            return self._collect(filter, data)
+        out = filter.feed(data)
+        if out is data and self._is_flowing and not filter.ended:
+            return out
+        return self._relay(filter, out, False)
+
+    def finish(self) -> bytes:
+        """The attempt's body has ended. Returns the bytes to send."""
+        filter = self._filter
+        if filter is None:
+            self._stop(False, False)
+        elif self._is_whole:
+            self._judge_whole(filter, bytes(self._held))
+        else:
+            return self._relay(filter, filter.finish(), True)
+        return self.take()
+
+    def fail(self) -> bool:
+        """The attempt could not be sent, or its body broke off. Returns whether the exchange goes on."""
+        filter = self._filter
+        if self._has_next or self.is_over:
+            return True
+        if filter is not None and not self._is_whole and self._may_retry(filter):
+            self._retry_stream(filter, True)
+        elif self.attempt and not self._is_flowing:
+            self._pass_over()
+        else:
+            return False
+        return True
 
     def take(self) -> bytes:
-        """The bytes to send so far."""
-        held, self._held = self._held, bytearray()
-        return self.refusal or bytes(held)
+        """The bytes to send that no other call has returned."""
+        if self._deadline == 0.0 and self.is_reading:
+            self._flow()
+        ready, self._ready = self._ready, bytearray()
+        return bytes(ready)
 
-    @property
-    def is_over(self) -> bool:
-        """Whether nothing more of the upstream's will go out."""
-        return self._is_finished or self.filter.error is not None
+    def next_attempt(self) -> bool:
+        """Whether `request` is another attempt, to be sent now."""
+        has_next, self._has_next = self._has_next, False
+        return has_next
+
+    def _stop(self, has_next: bool, is_cut_short: bool) -> None:
+        self.is_reading, self.is_over, self.is_cut_short = False, not has_next, is_cut_short
+        self._has_next = has_next
+        self._reset()
+
+    def _flow(self) -> None:
+        status, headers = self._upstream
+        self._heads.append((status, without(headers, b"content-length", *DIGESTS)))
+        self._ready += self._held
+        self._held.clear()
+        self._is_flowing, self._deadline = True, None
+
+    def _relay(self, filter: WireFilter, out: bytes, is_last: bool) -> bytes:
+        if not self._is_flowing:
+            self._held += out
+            is_late = self._deadline is not None and time.monotonic() >= self._deadline
+            if (
+                is_late
+                or len(self._held) > MAX_HELD_BYTES
+                or (filter.committed and not self._settings.holds_turn)
+            ):
+                self._flow()
+            out = b""
+        if filter.ended:
+            self._ready += out
+            self._end_stream(filter, is_last)
+        elif not self._ready:
+            return out
+        else:
+            self._ready += out
+        return self.take()
+
+    def _may_retry(self, filter: WireFilter) -> bool:
+        return filter._wants_retry and (filter._can_continue or not self._is_flowing)
+
+    def _end_stream(self, filter: WireFilter, is_last: bool) -> None:
+        if self._may_retry(filter):
+            return self._retry_stream(filter, not is_last)
+        if self.attempt and not self._is_flowing and (filter._has_upstream_failed or filter.turn is None):
+            return self._pass_over()
+        if filter.error is not None:
+            self._end_with(self._stream_ending(filter), not is_last)
+            return
+        if not self._is_flowing:
+            self._flow()
+        self._accept(filter)
+        if is_last:
+            self._stop(False, False)
+
+    def _stream_ending(self, filter: WireFilter) -> _Ending:
+        status, headers = self._upstream
+        rest = bytes(self._held) + filter._take_ending()
+        if filter.error is not None:
+            return _Ending(filter, self._refusal(filter.error, filter.dead), filter.error, rest)
+        return _Ending(filter, (status, without(headers, b"content-length", *DIGESTS)), rest, rest)
+
+    def _retry_stream(self, filter: WireFilter, is_cut_short: bool) -> None:
+        if self._is_flowing:
+            self._continued = filter
+        self._retry(self._stream_ending(filter), is_cut_short)
+
+    def _retry(self, ending: _Ending, is_cut_short: bool) -> None:
+        if ending.rest is not None or not self._heads:
+            self._last_resort = ending
+        if self._attempts.advance(ending.filter):
+            self._stop(True, is_cut_short)
+        else:
+            self._end_with(ending, is_cut_short)
+
+    def _pass_over(self) -> None:
+        """A later attempt gave no turn."""
+        if self._attempts.advance(None):
+            self._stop(True, True)
+        elif self._last_resort is not None:
+            self._end_with(self._last_resort, True)
+
+    def _end_with(self, ending: _Ending, is_cut_short: bool) -> None:
+        self._heads.append(ending.head)
+        if self._heads[0] is ending.head:
+            self._ready += ending.body
+        elif ending.rest is not None:
+            self._ready += ending.rest
+        elif self._last_resort is not None and self._last_resort is not ending:
+            return self._end_with(self._last_resort, is_cut_short)
+        self._accept(ending.filter)
+        self._stop(False, is_cut_short)
+
+    def _accept(self, filter: WireFilter) -> None:
+        self.last_filter = filter
+        if not self._settings.observe_only:
+            for call_id, item in filter._take_unstored_calls():
+                self._settings.unstored_calls.add(call_id, item)
+
+    def _refusal(self, body: bytes, is_dead: bool) -> Head:
+        headers = without(self._upstream[1], b"content-type", b"x-should-retry")
+        headers.append((b"content-type", b"application/json"))
+        # Where we have asked again ourselves, the SDK's own retries would multiply ours.
+        if self.attempt or self._attempts.are_left or not is_dead:
+            headers.append((b"x-should-retry", b"false"))
+        return 502, with_length(headers, body)
+
+    def _collect(self, filter: WireFilter, data: bytes) -> bytes:
+        self._held += data
+        if len(self._held) <= MAX_HELD_BYTES:
+            return data if self._is_flowing else b""
+        if self._is_flowing:
+            self._filter, self._held = None, bytearray()
+            return data
+        message = f"the response is too large: the limit is {MAX_HELD_BYTES} bytes"
+        body = error_body(self.api, 502, "response_too_large", message)
+        self._end_with(_Ending(filter, self._refusal(body, False), body, None), True)
+        return self.take()
+
+    def _judge_whole(self, filter: WireFilter, body: bytes) -> None:
+        status, headers = self._upstream
+        as_stream = status != 200 and self._asks_for_stream
+        cleaned = filter._rescue_error(body) if as_stream else filter._clean(body)
+        if self._settings.observe_only:
+            return self._stop(False, False)
+        if filter.error is not None:
+            ending = _Ending(filter, self._refusal(filter.error, filter.dead), filter.error, None)
+        elif cleaned is None:
+            ending = _Ending(filter, (status, headers), body, None)
+        elif as_stream:
+            kind = (
+                _AWS_STREAM if self._endpoint.is_invoke else _STREAM_TYPES.get(self.api, b"text/event-stream")
+            )
+            headers = [*without(headers, b"content-type"), (b"content-type", kind)]
+            ending = _Ending(filter, (200, with_length(headers, cleaned)), cleaned, cleaned)
+        else:
+            ending = _Ending(filter, (200, with_length(headers, cleaned)), cleaned, None)
+        if filter._wants_retry:
+            self._retry(ending, False)
+        elif self.attempt and filter.turn is None:
+            self._pass_over()
+        else:
+            self._end_with(ending, False)

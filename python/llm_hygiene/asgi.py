@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, unquote
 
-from ._exchange import (
-    Exchange,
-    Gate,
-    Headers,
-    Settings,
-    WholeFilter,
-    api_of,
-    header,
-    logger,
-    with_length,
-    without,
-)
-from ._native import WireFilter, error_body
-from .wire import Api
+from ._endpoints import endpoint_of
+from ._exchange import Exchange
+from ._headers import with_length, without
+from ._native import error_body
+from ._options import Api, Options, Settings, logger
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = ["HygieneMiddleware"]
 
@@ -42,16 +37,20 @@ class HygieneMiddleware:
     A request body over `max_request_bytes` is refused with a 413.
     """
 
-    def __init__(self, app: App, *, max_request_bytes: int = 64 << 20, **options: Any) -> None:
+    def __init__(self, app: App, *, max_request_bytes: int = 64 << 20, **options: Unpack[Options]) -> None:
         if not isinstance(max_request_bytes, int) or max_request_bytes < 1:
             raise ValueError(f"max_request_bytes must be a positive integer, not {max_request_bytes!r}")
         self.app = app
         self._max_request_bytes = max_request_bytes
-        self._settings = Settings(**options)
+        self._settings = Settings(options)
+        if any(fallback.url for fallback in self._settings.fallbacks):
+            raise ValueError(
+                "fallback_models cannot have a url here, since the middleware only calls its app"
+            )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        api = api_of(scope["method"], scope["path"]) if scope["type"] == "http" else None
-        if api is None:
+        endpoint = endpoint_of(scope["method"], scope["path"]) if scope["type"] == "http" else None
+        if endpoint is None:
             return await self.app(scope, receive, send)
         body, more_body = bytearray(), True
         while more_body and len(body) <= self._max_request_bytes:
@@ -63,22 +62,30 @@ class HygieneMiddleware:
         if len(body) <= self._max_request_bytes:
             # An app that compresses would hide its response from the filter.
             headers = [*without(scope["headers"], b"accept-encoding"), (b"accept-encoding", b"identity")]
-            exchange = Exchange(self._settings, api, headers, bytes(body))
+            exchange = Exchange.open(self._settings, endpoint, scope["path"], headers, bytes(body))
+            if exchange is None:
+                return await self.app(scope, _replaying(bytes(body), False, receive), send)
             del body
             await self._serve(exchange, scope, receive, send)
         elif self._settings.observe_only:
             await self.app(scope, _replaying(bytes(body), more_body, receive), send)
         else:
-            await self._refuse(api, send)
+            await self._refuse(endpoint.api, send)
 
     async def _serve(self, exchange: Exchange, scope: Scope, receive: Receive, send: Send) -> None:
         # Sends are held back, so they cannot tell that the client has left.
         disconnect = asyncio.create_task(_wait_for_disconnect(receive))
         # Routers write into the scope, and outer middleware reads what they wrote. Only retries get a copy.
-        original, current = dict(scope), scope
+        original, current, response = dict(scope), scope, _Response(exchange, send)
         try:
-            while await _Attempt(exchange, send, disconnect).run(self.app, current) and not disconnect.done():
-                current = dict(original)
+            while (
+                await _Attempt(exchange, response, disconnect).run(self.app, current)
+                and not disconnect.done()
+            ):
+                path = unquote(exchange.request.url)
+                current = original | (
+                    {} if path == original["path"] else {"path": path, "raw_path": quote(path).encode()}
+                )
         finally:
             scope["headers"] = original["headers"]
             disconnect.cancel()
@@ -115,41 +122,62 @@ class _AbandonedError(OSError):
     """Raised from `send`, as a server does when nobody is listening."""
 
 
+class _Response:
+    """What goes to the client, from whichever attempt."""
+
+    def __init__(self, exchange: Exchange, send: Send) -> None:
+        self._exchange = exchange
+        self.send = send
+        self.start: Message = {"type": _START}
+        self.has_started = False
+
+    async def write(self, body: bytes) -> None:
+        head, is_over = self._exchange.head, self._exchange.is_over
+        if head is None:
+            return
+        if not self.has_started:
+            self.has_started = True
+            await self.send({**self.start, "status": head[0], "headers": head[1]})
+        if body or is_over:
+            await self.send({"type": _BODY, "body": body, "more_body": not is_over})
+
+
 class _Attempt:
     """One call of the app. `_handle` is the state: what to do with the next message that it sends."""
 
-    def __init__(self, exchange: Exchange, send: Send, disconnect: asyncio.Task[None]) -> None:
+    def __init__(self, exchange: Exchange, response: _Response, disconnect: asyncio.Task[None]) -> None:
         self._exchange = exchange
-        self._downstream = send
+        self._response = response
         self._disconnect = disconnect
         self._handle: Send = self._begin
-        self._relaying: WireFilter | WholeFilter | None = None
+        self._is_relaying = False
         self._abandoned = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         self._late_start: asyncio.Task[None] | None = None
-        self._has_raised = self._fails_over = False
-        self._start: Message
-        self._gate: Gate
+        self._has_raised = self._is_done = False
 
     async def run(self, app: App, scope: Scope) -> bool:
-        """Return whether the exchange has moved on to another model."""
-        scope["headers"] = self._exchange.headers
+        """Return whether another attempt follows."""
+        exchange = self._exchange
+        _, scope["headers"], body = exchange.request
         self._disconnect.add_done_callback(lambda _: self._abandoned.set())
         try:
-            await app(scope, _replaying(self._exchange.body, False, self._wait_until_abandoned), self._send)
+            await app(scope, _replaying(body, False, self._wait_until_abandoned), self._send)
         except Exception:
             # Frameworks turn the error from `send` into one of their own.
-            if not (self._has_raised or self._fails_over):
-                raise
             if not self._has_raised:
+                if (self._is_done and exchange.is_over) or not exchange.fail():
+                    raise
                 logger.exception("the app failed after a dead turn")
         finally:
             self._set_timer(None)
             if self._late_start is not None:
                 self._late_start.cancel()
             # Also ends the reference cycle that would keep the request's body.
-            self._handle, self._relaying = _ignore, None
-        return self._fails_over
+            self._handle, self._is_relaying = _ignore, False
+        if not self._is_done and not self._disconnect.done() and exchange.fail():
+            await self._response.write(exchange.take())
+        return exchange.next_attempt()
 
     async def _wait_until_abandoned(self) -> Message:
         await self._abandoned.wait()
@@ -161,97 +189,68 @@ class _Attempt:
         self._timer = timer
 
     def _send(self, message: Message) -> Awaitable[None]:
-        """Every event comes through here, so the usual case makes no further Python call and no coroutine."""
-        sse = self._relaying
-        if sse is None or not message.get("more_body"):
+        """Every event comes through here, so the usual case makes no coroutine."""
+        if not self._is_relaying or not message.get("more_body"):
             return self._handle(message)
         body = message.get("body", b"")
-        out = sse.feed(body)
-        if out is body:
-            return self._downstream(message)
-        if out and sse.error is None:
-            return self._downstream({"type": _BODY, "body": out, "more_body": True})
-        return self._send_body(out)
+        out = self._exchange.feed(body)
+        return self._response.send(message) if out is body else self._write(out)
 
     async def _begin(self, message: Message) -> None:
         if message["type"] != _START:
-            return await self._downstream(message)
-        headers: Headers = list(message.get("headers", ()))
-        gate = self._exchange.gate(message["status"], headers)
-        if gate and header(headers, b"content-encoding") not in (b"", b"identity"):
-            logger.warning(
-                "response passed unfiltered: the app compressed it despite accept-encoding: identity"
-            )
-            gate = None
-        if gate is None:
-            self._handle = self._downstream
-            return await self._downstream(message)
-        self._start, self._gate, self._handle = message, gate, self._hold
-        if gate.is_ready:
-            await self._open()
-        elif gate.timeout is not None:
-            self._set_timer(asyncio.get_running_loop().call_later(gate.timeout, self._time_out))
+            return await self._response.send(message)
+        self._response.start, self._handle = message, self._read
+        self._exchange.start(message["status"], list(message.get("headers", ())))
+        if (timeout := self._exchange.timeout) is not None:
+            self._set_timer(asyncio.get_running_loop().call_later(timeout, self._time_out))
+        await self._write(self._exchange.take())
 
     def _time_out(self) -> None:
-        self._gate.release()
-        self._late_start = asyncio.create_task(self._open())
+        self._exchange.release()
+        self._late_start = asyncio.create_task(self._response.write(self._exchange.take()))
         self._handle = self._follow_late_start
 
     async def _follow_late_start(self, message: Message) -> None:
         if self._late_start is not None:
             await self._late_start
-        await self._send(message)
+        self._handle = self._read
+        await self._read(message)
 
-    async def _hold(self, message: Message) -> None:
-        self._raise_if_abandoned()
+    async def _read(self, message: Message) -> None:
+        if not self._response.has_started:
+            self._raise_if_abandoned()
         if message["type"] != _BODY:
-            # A body that is sent some other way, such as by file name, cannot be read.
-            self._set_timer(None)
-            self._handle = self._downstream
-            await self._downstream(self._start)
-            return await self._downstream(message)
-        self._gate.take_in(message.get("body", b""))
-        if not message.get("more_body") and not self._gate.is_over:
-            self._gate.take_in(None)
-        if not self._gate.is_ready:
-            return
+            return await self._pass_unread(message)
+        out = self._exchange.feed(message.get("body", b""))
+        if not message.get("more_body") and self._exchange.is_reading:
+            out += self._exchange.finish()
+        await self._write(out)
+
+    async def _pass_unread(self, message: Message) -> None:
+        """A body that is sent some other way, such as by file name, cannot be read."""
         self._set_timer(None)
-        self._fails_over = self._exchange.fail_over(self._gate)
-        if self._fails_over:
-            self._drop_the_rest()
-        else:
-            await self._open()
+        self._handle, self._is_relaying, self._is_done = self._response.send, False, True
+        if not self._response.has_started:
+            self._response.has_started = True
+            await self._response.send(self._response.start)
+        await self._response.send(message)
 
-    async def _open(self) -> None:
-        status, headers = self._gate.head()
-        await self._downstream({**self._start, "status": status, "headers": headers})
-        await self._send_body(self._gate.take())
-
-    async def _relay_last(self, message: Message) -> None:
-        if message["type"] != _BODY:
-            return await self._downstream(message)
-        out = self._gate.relay(message.get("body", b""))
-        await self._send_body(out if self._gate.is_over else out + self._gate.relay(None))
-
-    async def _send_body(self, body: bytes) -> None:
-        is_over = self._gate.is_over
-        if body or is_over:
-            await self._downstream({"type": _BODY, "body": body, "more_body": not is_over})
-        self._relaying = None if is_over else self._gate.filter
-        if not is_over:
-            self._handle = self._relay_last
-        elif self._gate.filter.error is None:
-            self._handle = self._downstream
-        else:
-            self._drop_the_rest()
-
-    def _drop_the_rest(self) -> None:
-        self._handle = self._drop
-        self._set_timer(asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._abandoned.set))
+    async def _write(self, body: bytes) -> None:
+        exchange = self._exchange
+        if exchange.timeout is None:
+            self._set_timer(None)
+        self._is_done = not exchange.is_reading
+        await self._response.write(body)
+        self._is_relaying = exchange.is_reading and self._response.has_started
+        if self._is_done and exchange.is_over and not exchange.is_cut_short:
+            self._handle = self._response.send
+        elif self._is_done:
+            self._handle = self._drop
+            self._set_timer(asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._abandoned.set))
 
     async def _drop(self, message: Message) -> None:
-        if message["type"] == "http.response.trailers" and not self._fails_over:
-            await self._downstream(message)
+        if message["type"] == "http.response.trailers" and self._exchange.is_over:
+            await self._response.send(message)
         elif message.get("more_body"):
             self._raise_if_abandoned()
 

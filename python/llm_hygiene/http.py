@@ -10,10 +10,11 @@ import concurrent.futures
 import contextlib
 import contextvars
 import datetime
+import functools
 import inspect
 import socket
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
 try:
@@ -23,7 +24,10 @@ except ModuleNotFoundError as error:
         "llm_hygiene.http needs httpx2: install the package with its [http] extra", name=error.name
     ) from error
 
-from ._exchange import Exchange, Gate, Headers, Settings, api_of, without
+from ._endpoints import endpoint_of
+from ._exchange import Exchange
+from ._headers import Headers, without
+from ._options import Settings
 
 __all__ = ["async_client", "client"]
 
@@ -52,7 +56,7 @@ def async_client(**options: Any) -> httpx2.AsyncClient:
 
 def _split(options: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
     for_httpx = {name: options.pop(name) for name in _HTTPX_OPTIONS & options.keys()}
-    return Settings(**options), _SDK_DEFAULTS | for_httpx
+    return Settings(options), _SDK_DEFAULTS | for_httpx
 
 
 class _Client(httpx2.Client):
@@ -61,24 +65,22 @@ class _Client(httpx2.Client):
         self._settings = settings
 
     def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
-        if (api := api_of(request.method, request.url.path)) is None:
+        url = str(request.url)
+        endpoint = endpoint_of(request.method, url)
+        exchange = endpoint and Exchange.open(
+            self._settings, endpoint, url, request.headers.raw, request.read()
+        )
+        if exchange is None:
             return super().send(request, stream=stream, **options)
-        exchange = Exchange(self._settings, api, request.headers.raw, request.read())
-        while True:
-            with contextlib.ExitStack() as cleanup:
-                response = super().send(request, stream=True, **options)
-                cleanup.callback(response.close)
-                if gate := exchange.gate(response.status_code, _decoded_headers(response)):
-                    body = cleanup.enter_context(contextlib.closing(_Body(response, gate)))
-                    body.wait()
-                    if exchange.fail_over(gate):
-                        request = _next_request(request, exchange)
-                        continue
-                    response = body.response()
-                if not stream:
-                    response.read()
-                cleanup.pop_all()
-                return response
+        body = _Body(exchange, request, functools.partial(super().send, stream=True, **options))
+        try:
+            response = body.response()
+            if not stream:
+                response.read()
+        except BaseException:
+            body.close()
+            raise
+        return response
 
 
 class _AsyncClient(httpx2.AsyncClient):
@@ -87,24 +89,22 @@ class _AsyncClient(httpx2.AsyncClient):
         self._settings = settings
 
     async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
-        if (api := api_of(request.method, request.url.path)) is None:
+        url = str(request.url)
+        endpoint = endpoint_of(request.method, url)
+        exchange = endpoint and Exchange.open(
+            self._settings, endpoint, url, request.headers.raw, await request.aread()
+        )
+        if exchange is None:
             return await super().send(request, stream=stream, **options)
-        exchange = Exchange(self._settings, api, request.headers.raw, await request.aread())
-        while True:
-            async with contextlib.AsyncExitStack() as cleanup:
-                response = await super().send(request, stream=True, **options)
-                cleanup.push_async_callback(response.aclose)
-                if gate := exchange.gate(response.status_code, _decoded_headers(response)):
-                    body = await cleanup.enter_async_context(contextlib.aclosing(_AsyncBody(response, gate)))
-                    await body.wait()
-                    if exchange.fail_over(gate):
-                        request = _next_request(request, exchange)
-                        continue
-                    response = body.response()
-                if not stream:
-                    await response.aread()
-                cleanup.pop_all()
-                return response
+        body = _AsyncBody(exchange, request, functools.partial(super().send, stream=True, **options))
+        try:
+            response = await body.response()
+            if not stream:
+                await response.aread()
+        except BaseException:
+            await body.aclose()
+            raise
+        return response
 
 
 def _decoded_headers(response: httpx2.Response) -> Headers:
@@ -113,40 +113,43 @@ def _decoded_headers(response: httpx2.Response) -> Headers:
     return without(response.headers.raw, b"content-encoding", b"content-length")
 
 
-def _next_request(request: httpx2.Request, exchange: Exchange) -> httpx2.Request:
-    return httpx2.Request(
-        request.method,
-        request.url,
-        headers=exchange.headers,
-        content=exchange.body,
-        extensions=request.extensions,
-    )
+class _ExchangedBody:
+    """The body of a response through all its attempts. It is read ahead until the exchange has a head.
 
-
-class _GatedBody:
-    """A response body that is read ahead until its gate is ready.
-
-    A read cannot be abandoned without losing the connection. So when the gate has a timeout, reading
+    A read cannot be abandoned without losing the connection. So when the exchange has a timeout, reading
     ahead runs beside the caller, and whoever then wants the body waits for that read first.
     """
 
-    def __init__(self, upstream: httpx2.Response, gate: Gate) -> None:
-        self._upstream = upstream
-        self._gate = gate
+    def __init__(self, exchange: Exchange, request: httpx2.Request) -> None:
+        self._exchange = exchange
+        self._request = request
+        self._upstream: httpx2.Response | None = None
+        self._read_ahead = bytearray()
 
     @property
     def elapsed(self) -> datetime.timedelta | None:
-        return self._upstream.elapsed if self._upstream.is_closed else None
+        return self._upstream.elapsed if self._upstream is not None and self._upstream.is_closed else None
+
+    @property
+    def _may_time_out(self) -> bool:
+        return self._exchange.timeout is not None
+
+    def _next_request(self) -> httpx2.Request:
+        first, (url, headers, body) = self._request, self._exchange.request
+        if body is first.content and not self._exchange.attempt:
+            return first
+        return httpx2.Request(first.method, url, headers=headers, content=body, extensions=first.extensions)
 
     def _response(self, stream: httpx2.SyncByteStream | httpx2.AsyncByteStream) -> httpx2.Response:
-        upstream = self._upstream
-        status, headers = self._gate.head()
+        upstream, head = self._upstream, self._exchange.head
+        assert upstream is not None
+        assert head is not None
         extensions = dict(upstream.extensions)
-        if status != upstream.status_code:
+        if head[0] != upstream.status_code:
             extensions.pop("reason_phrase", None)
         return httpx2.Response(
-            status,
-            headers=headers,
+            head[0],
+            headers=head[1],
             stream=stream,
             request=upstream.request,
             extensions=extensions,
@@ -155,90 +158,145 @@ class _GatedBody:
         )
 
 
-class _Body(_GatedBody, httpx2.SyncByteStream):
-    def __init__(self, upstream: httpx2.Response, gate: Gate) -> None:
-        super().__init__(upstream, gate)
-        self._chunks = upstream.iter_bytes()
-        self._reader: concurrent.futures.Future[None] = concurrent.futures.Future()
+class _Body(_ExchangedBody, httpx2.SyncByteStream):
+    def __init__(
+        self, exchange: Exchange, request: httpx2.Request, send: Callable[[httpx2.Request], httpx2.Response]
+    ) -> None:
+        super().__init__(exchange, request)
+        self._send = send
+        self._output = self._run()
+        self._reader: concurrent.futures.Future[None] | None = None
+        self._is_closed = False
 
-    def wait(self) -> None:
-        if (timeout := self._gate.timeout) is None:
-            self._read_ahead()
-        else:
-            threading.Thread(
-                target=contextvars.copy_context().run, args=[self._read_ahead], daemon=True
-            ).start()
-        if concurrent.futures.wait([self._reader], timeout).done:
-            self._reader.result()
-        else:
-            self._gate.release()
-
-    def _read_ahead(self) -> None:
-        try:
-            while not self._gate.is_ready:
-                self._gate.take_in(next(self._chunks, None))
-        except BaseException as error:
-            self._reader.set_exception(error)
-        else:
-            self._reader.set_result(None)
+    def _run(self) -> Iterator[bytes]:
+        exchange = self._exchange
+        while True:
+            try:
+                with contextlib.closing(self._send(self._next_request())) as upstream:
+                    self._upstream, chunks = upstream, upstream.iter_bytes()
+                    exchange.start(upstream.status_code, _decoded_headers(upstream))
+                    yield b""
+                    while exchange.is_reading:
+                        chunk = next(chunks, None)
+                        yield exchange.finish() if chunk is None else exchange.feed(chunk)
+            except httpx2.TransportError:
+                if self._is_closed or not exchange.fail():
+                    raise
+            yield exchange.take()
+            if self._is_closed or not exchange.next_attempt():
+                return
 
     def response(self) -> httpx2.Response:
+        while self._exchange.head is None:
+            if (timeout := self._exchange.timeout) is None:
+                self._read_ahead += next(self._output)
+                continue
+            reader = self._reader = concurrent.futures.Future()
+            run = contextvars.copy_context().run
+            threading.Thread(target=run, args=[self._read_beside, reader], daemon=True).start()
+            if not concurrent.futures.wait([reader], timeout).done:
+                self._exchange.release()
+            if self._exchange.head is None:
+                reader.result()
         return self._response(self)
+
+    def _read_beside(self, reader: concurrent.futures.Future[None]) -> None:
+        try:
+            while self._may_time_out:
+                self._read_ahead += next(self._output)
+        except BaseException as error:
+            reader.set_exception(error)
+        else:
+            reader.set_result(None)
 
     def __iter__(self) -> Iterator[bytes]:
-        self._reader.result()
-        yield self._gate.take()
-        while not self._gate.is_over:
-            yield self._gate.relay(next(self._chunks, None))
+        if self._reader is not None:
+            self._reader.result()
+        yield bytes(self._read_ahead) + self._exchange.take()
+        yield from self._output
 
     def close(self) -> None:
-        if not self._reader.done():
-            self._interrupt()
-        self._upstream.close()
-
-    def _interrupt(self) -> None:
-        """Closing a socket does not wake the thread that reads it. An HTTP/2 socket is not ours alone."""
-        network = self._upstream.extensions.get("network_stream")
-        if network is not None and not self._upstream.is_closed and self._upstream.http_version != "HTTP/2":
-            with contextlib.suppress(OSError):
-                network.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
-                concurrent.futures.wait([self._reader], timeout=1)
+        self._is_closed = True
+        if self._upstream is not None:
+            if self._reader is not None and not self._reader.done():
+                _interrupt(self._upstream, self._reader)
+            self._upstream.close()
 
 
-class _AsyncBody(_GatedBody, httpx2.AsyncByteStream):
-    def __init__(self, upstream: httpx2.Response, gate: Gate) -> None:
-        super().__init__(upstream, gate)
-        self._chunks = upstream.aiter_bytes()
-        self._reader = asyncio.create_task(self._read_ahead())
-        self._is_iterated = False
+def _interrupt(upstream: httpx2.Response, reader: concurrent.futures.Future[None]) -> None:
+    """Closing a socket does not wake the thread that reads it. An HTTP/2 socket is not ours alone."""
+    network = upstream.extensions.get("network_stream")
+    if network is not None and not upstream.is_closed and upstream.http_version != "HTTP/2":
+        with contextlib.suppress(OSError):
+            network.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+            concurrent.futures.wait([reader], timeout=1)
 
-    async def wait(self) -> None:
-        done, _ = await asyncio.wait([self._reader], timeout=self._gate.timeout)
-        if done:
-            self._reader.result()
-        else:
-            self._gate.release()
 
-    async def _read_ahead(self) -> None:
-        while not self._gate.is_ready:
-            self._gate.take_in(await anext(self._chunks, None))
+class _AsyncBody(_ExchangedBody, httpx2.AsyncByteStream):
+    def __init__(
+        self,
+        exchange: Exchange,
+        request: httpx2.Request,
+        send: Callable[[httpx2.Request], Awaitable[httpx2.Response]],
+    ) -> None:
+        super().__init__(exchange, request)
+        self._send = send
+        self._output = self._run()
+        self._reader: asyncio.Task[None] | None = None
 
-    def response(self) -> httpx2.Response:
+    async def _run(self) -> AsyncGenerator[bytes, None]:
+        exchange = self._exchange
+        while True:
+            try:
+                async with (
+                    contextlib.aclosing(await self._send(self._next_request())) as upstream,
+                    contextlib.aclosing(upstream.aiter_bytes()) as chunks,
+                ):
+                    self._upstream = upstream
+                    exchange.start(upstream.status_code, _decoded_headers(upstream))
+                    yield b""
+                    while exchange.is_reading:
+                        chunk = await anext(chunks, None)
+                        yield exchange.finish() if chunk is None else exchange.feed(chunk)
+            except httpx2.TransportError:
+                if not exchange.fail():
+                    raise
+            yield exchange.take()
+            if not exchange.next_attempt():
+                return
+
+    async def response(self) -> httpx2.Response:
+        while self._exchange.head is None:
+            if (timeout := self._exchange.timeout) is None:
+                self._read_ahead += await anext(self._output)
+                continue
+            self._reader = asyncio.create_task(self._read_beside())
+            done, _ = await asyncio.wait([self._reader], timeout=timeout)
+            if not done:
+                self._exchange.release()
+            if self._exchange.head is None:
+                await self._reader
         return self._response(self)
 
+    async def _read_beside(self) -> None:
+        while self._may_time_out:
+            self._read_ahead += await anext(self._output)
+
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        await self._reader
-        self._is_iterated = True
-        async with contextlib.aclosing(self._chunks):
-            yield self._gate.take()
-            while not self._gate.is_over:
-                yield self._gate.relay(await anext(self._chunks, None))
+        if self._reader is not None:
+            await self._reader
+        yield bytes(self._read_ahead) + self._exchange.take()
+        async for out in self._output:
+            yield out
 
     async def aclose(self) -> None:
         try:
-            self._reader.cancel()
-            await asyncio.gather(self._reader, return_exceptions=True)
-            if not self._is_iterated:
-                await self._chunks.aclose()
+            if self._reader is not None:
+                self._reader.cancel()
+                await asyncio.gather(self._reader, return_exceptions=True)
+            # It is still running if another task closes the response, and ends when its read fails.
+            with contextlib.suppress(RuntimeError):
+                await self._output.aclose()
         finally:
-            await self._upstream.aclose()
+            if self._upstream is not None:
+                await self._upstream.aclose()

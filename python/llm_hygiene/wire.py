@@ -1,23 +1,35 @@
-"""Clean OpenAI and Anthropic responses, whole or streamed, with no I/O."""
+"""Clean the responses of model APIs, whole or streamed, with no I/O."""
 
 from __future__ import annotations
 
-import inspect
-import json
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeVar, cast
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from ._native import Hygiene, Turn, WireFilter, WireRequest
+from . import _codec
+from ._native import Turn, WireFilter, WireRequest
+from ._options import Api, Fallback, FilterOptions, Options, Settings
 
-__all__ = ["MAX_EVENT_BYTES", "Api", "DeadTurnError", "StreamFilter", "clean_response"]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-Api = Literal["openai-chat", "openai-responses", "anthropic"]
+__all__ = [
+    "MAX_EVENT_BYTES",
+    "Api",
+    "DeadTurnError",
+    "EventFilter",
+    "Fallback",
+    "FilterOptions",
+    "Options",
+    "StreamFilter",
+    "clean_response",
+]
+
 Json = Mapping[str, Any] | bytes
-OnTurn = Callable[[Turn], object]
-CallId = Callable[[str, int], str]
 _Response = TypeVar("_Response", dict[str, Any], bytes)
 
 MAX_EVENT_BYTES = WireFilter.MAX_EVENT_BYTES
+
+_DEFAULTS = Settings({})
 
 
 class DeadTurnError(Exception):
@@ -32,81 +44,73 @@ class DeadTurnError(Exception):
 
 
 class StreamFilter(WireFilter):
-    """Filters the server-sent events of one response: bytes in, bytes out.
-
-    `options` are `Hygiene`'s. `on_turn` is called with each `Turn`, `observe_only` reports without
-    changing anything, and `call_id(name, position)` makes the id of a rescued call.
-    """
+    """Filters the stream of one response: bytes in, bytes out."""
 
     __slots__ = ()
 
-    def __new__(
-        cls,
-        request: Json,
-        *,
-        api: Api,
-        on_turn: OnTurn | None = None,
-        observe_only: bool = False,
-        call_id: CallId | None = None,
-        **options: Any,
-    ) -> StreamFilter:
-        check_callbacks(on_turn=on_turn, call_id=call_id)
-        return super().__new__(cls, _read_request(request, api, options), on_turn, observe_only, call_id)
+    def __new__(cls, request: Json, *, api: Api, **options: Unpack[FilterOptions]) -> StreamFilter:
+        settings, reading = _read(request, api, options)
+        return super().__new__(cls, reading, "stream", *settings.filter_arguments())
+
+
+class EventFilter:
+    """`StreamFilter` for decoded events: dicts in, dicts out."""
+
+    def __init__(self, request: Json, *, api: Api, **options: Unpack[FilterOptions]) -> None:
+        settings, reading = _read(request, api, options)
+        self._filter = settings.new_filter(reading, "events")
+        self._codec = _codec.EventCodec()
+
+    def feed(self, event: dict[str, Any], /) -> list[dict[str, Any]]:
+        """Takes the next event, and returns those to send on. An unchanged one is the same object."""
+        line = self._codec.line(event)
+        return self._codec.events(self._filter.feed(line), line, event)
+
+    def finish(self) -> list[dict[str, Any]]:
+        """Tells the filter that the upstream has ended, and returns the last events."""
+        return self._codec.events(self._filter.finish())
+
+    @property
+    def committed(self) -> bool:
+        return self._filter.committed
+
+    @property
+    def ended(self) -> bool:
+        return self._filter.ended
+
+    @property
+    def turn(self) -> Turn | None:
+        return self._filter.turn
+
+    @property
+    def error(self) -> bytes | None:
+        return self._filter.error
+
+    @property
+    def dead(self) -> bool:
+        return self._filter.dead
 
 
 def clean_response(
-    request: Json,
-    response: _Response,
-    *,
-    api: Api,
-    on_turn: OnTurn | None = None,
-    observe_only: bool = False,
-    call_id: CallId | None = None,
-    **options: Any,
+    request: Json, response: _Response, *, api: Api, **options: Unpack[FilterOptions]
 ) -> _Response:
     """Return the cleaned response, or `response` itself when it needs no change.
 
-    Takes the options of `StreamFilter`. Raises `DeadTurnError` for a dead turn.
+    Raises `DeadTurnError` for a dead turn.
     """
-    check_callbacks(on_turn=on_turn, call_id=call_id)
-    body = _encode(response, "response")
-    cleaned = clean_body(_read_request(request, api, options), body, on_turn, observe_only, call_id)
-    if cleaned is None:
+    settings, reading = _read(request, api, options)
+    body = response if type(response) is bytes else _codec.encode(response, "response")
+    filter = settings.new_filter(reading, "whole")
+    if (cleaned := filter._clean(body)) is None:
         return response
-    return cast(_Response, json.loads(cleaned) if isinstance(response, Mapping) else cleaned)
+    if (failure := filter._failure) is not None:
+        raise DeadTurnError(failure, filter.turn) if filter.dead and filter.turn else ValueError(failure)
+    if isinstance(response, bytes | bytearray):
+        return cleaned
+    return _codec.decode(cleaned, body)
 
 
-def clean_body(
-    request: WireRequest, body: bytes, on_turn: OnTurn | None, observe_only: bool, call_id: CallId | None
-) -> bytes | None:
-    """Return the changed body, if any."""
-    cleaned, turns, error = request.clean(body, call_id)
-    if on_turn is not None:
-        for turn in turns:
-            on_turn(turn)
-    if observe_only:
-        return None
-    if error is not None:
-        raise DeadTurnError(error, turns[-1])
-    return cleaned
-
-
-def check_callbacks(**callbacks: object) -> None:
-    for name, callback in callbacks.items():
-        if callback is not None and (not callable(callback) or inspect.iscoroutinefunction(callback)):
-            raise TypeError(f"{name} must be a function that is not async, not {callback!r}")
-
-
-def _read_request(request: Json, api: Api, options: dict[str, Any]) -> WireRequest:
-    if isinstance(request, Mapping):
-        # The messages can be large, and need not be JSON yet.
-        request = {field: request[field] for field in WireRequest.FIELDS if field in request}
-    return WireRequest(_encode(request, "request"), api, Hygiene(None, **options))
-
-
-def _encode(value: Json, name: str) -> bytes:
-    if isinstance(value, Mapping):
-        return json.dumps(dict(value)).encode()
-    if isinstance(value, bytes | bytearray):
-        return bytes(value)
-    raise TypeError(f"the {name} must be a dict or JSON bytes, not {type(value).__name__}")
+def _read(request: Json, api: Api, options: FilterOptions) -> tuple[Settings, WireRequest]:
+    settings = Settings(options, FilterOptions) if options else _DEFAULTS
+    body = request if type(request) is bytes else _codec.encode(request, "request")
+    return settings, WireRequest(body, api, settings.native)

@@ -128,7 +128,7 @@ def test_without_fallbacks_the_sdk_retries(seam, upstream):
 
 def test_after_prose_a_dead_turn_is_an_error_in_the_stream(seam, upstream, api):
     upstream.play("Let me check." + DEAD, CALL)
-    response = post(seam, api, True, fallback_models=["second"])
+    response = post(seam, api, True)
     assert (response.status_code, upstream.models) == (200, ["first"])
     assert "dead turn" in payloads(response.content)[-1]["error"]["message"]
 
@@ -166,7 +166,7 @@ def test_headers_do_not_wait_for_ever(seam, upstream, monkeypatch):
     has_headers = threading.Event()
     first, *rest = CHAT.stream(DEAD)
     upstream.play(Reply([first, has_headers, *rest]))
-    response = post(seam, CHAT, True, on_headers=has_headers.set, fallback_models=["second"])
+    response = post(seam, CHAT, True, on_headers=has_headers.set)
     assert (response.status_code, upstream.models) == (200, ["first"])
     assert response.content.startswith(first)
     assert "error" in payloads(response.content)[-1]
@@ -221,9 +221,9 @@ def test_groqs_400_becomes_a_response(seam, upstream, streamed):
     assert post(seam, CHAT, streamed, observe_only=True).json() == {"error": error}
 
 
-@pytest.mark.parametrize("status", [400, 429])
+@pytest.mark.parametrize("status", [400, 429, 500])
 def test_other_errors_pass(seam, upstream, streamed, status):
-    error = {"error": {"code": "tool_use_failed", "failed_generation": DEAD}}
+    error = {"error": {"code": "other", "message": "No."}}
     upstream.play(json_reply(error, status=status))
     response = post(seam, CHAT, streamed, fallback_models=["second"])
     assert (response.status_code, response.json(), upstream.models) == (status, error, ["first"])

@@ -182,7 +182,7 @@ def test_damaged_streams_never_raise_and_never_depend_on_chunking(api, seed):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"api": "gemini"}, ValueError, "api must be"),
+        ({"api": "cohere"}, ValueError, "api must be"),
         ({"request": "{}"}, TypeError, "request must be a dict or JSON bytes"),
         ({"request": b"{"}, ValueError, "request is not a JSON object"),
         ({"request": {"tools": "get_weather"}}, ValueError, "tools are not a list"),

@@ -31,8 +31,8 @@ def test_text_that_comes_only_as_a_copy_is_cleaned(missing):
     assert RESPONSES.parse(payloads(stream)[-1]["response"]) == Seen("On it.", [OSLO], "tool_calls")
 
 
-def test_a_rescue_at_the_token_limit_completes_the_response(streamed):
-    assert respond(RESPONSES, streamed, CALL, finish="length") == Seen("", [OSLO], "tool_calls")
+def test_nothing_is_rescued_at_the_token_limit(streamed):
+    assert respond(RESPONSES, streamed, CALL, finish="length") == Seen("", [], "length")
 
 
 def test_the_convenience_field_is_cleaned_too():

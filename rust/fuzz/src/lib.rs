@@ -1,5 +1,6 @@
 //! The fuzzers' inputs and oracles.
 
+pub mod arguments;
 pub mod text;
 pub mod wire;
 

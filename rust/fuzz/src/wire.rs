@@ -1,8 +1,10 @@
 //! The wire filters: any byte split gives the same events, they agree with the whole response, and a clean
 //! stream is unchanged.
 
-use llm_hygiene_core::{Options, Turn};
-use llm_hygiene_wire::{Request, StreamFilter};
+use std::sync::Arc;
+
+use llm_hygiene_core::Turn;
+use llm_hygiene_wire::{Body, Filter, Request, Settings};
 use serde_json::{Value, json};
 
 use crate::{SCHEMA, assert_is_call, spell, split};
@@ -36,8 +38,9 @@ pub fn filter(data: &[u8], api: &str) {
     if is_damaged {
         return;
     }
-    let (_, report) = request.clean_response(body.to_string().as_bytes(), &mut |_, _| None);
-    let (streamed, whole) = (&turns[0], &report.turns[0]);
+    let mut filter = Filter::new(request, Body::Whole);
+    filter.clean(body.to_string().as_bytes(), None);
+    let (streamed, whole) = (&turns[0], &filter.report().turns[0].turn);
     assert!(
         streamed.calls == whole.calls && streamed.dead_reason == whole.dead_reason,
         "verdicts differ: {text:?}"
@@ -56,7 +59,7 @@ pub fn filter(data: &[u8], api: &str) {
     }
 }
 
-fn request(api: &str) -> Request {
+fn request(api: &str) -> Arc<Request> {
     let schema: Value = serde_json::from_str(SCHEMA).expect("the schema is JSON");
     let tool = match api {
         "openai-chat" => {
@@ -66,18 +69,20 @@ fn request(api: &str) -> Request {
         _ => json!({"type": "function", "name": "get_weather", "parameters": schema}),
     };
     let body = json!({"model": "m", "tools": [tool]}).to_string();
-    Request::new(api.parse().expect("a known API"), body.as_bytes(), Options::default())
-        .expect("a valid request")
+    Arc::new(
+        Request::new(api.parse().expect("a known API"), Arc::new(body), Settings::default())
+            .expect("a valid request"),
+    )
 }
 
-fn run(request: &Request, bytes: &[u8], chunk: usize) -> (Vec<u8>, Vec<Turn>) {
-    let (mut filter, mut output) = (StreamFilter::new(request.clone()), Vec::new());
+fn run(request: &Arc<Request>, bytes: &[u8], chunk: usize) -> (Vec<u8>, Vec<Turn>) {
+    let (mut filter, mut output) = (Filter::new(request.clone(), Body::Stream), Vec::new());
     let mut ids = |_: &str, position| Some(format!("call{position}"));
     for piece in bytes.chunks(chunk) {
-        output.extend_from_slice(filter.feed(piece, &mut ids).unwrap_or(piece));
+        output.extend_from_slice(filter.feed(piece, Some(&mut ids)).unwrap_or(piece));
     }
-    output.extend_from_slice(filter.finish(&mut ids));
-    (output, filter.take_turns())
+    output.extend_from_slice(filter.finish(Some(&mut ids)));
+    (output, filter.report().turns.iter().map(|judged| judged.turn.clone()).collect())
 }
 
 /// The ids of new Responses items are random.

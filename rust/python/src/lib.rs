@@ -40,7 +40,7 @@ mod _native {
         hygiene::Hygiene,
         stream::Stream,
         turn::{RescueResult, RescuedToolCall, Turn},
-        wire::{WireFilter, WireRequest, error_body},
+        wire::{WireFilter, WireRequest, WireSettings, error_body, model_of, with_calls, with_model},
     };
 
     #[pymodule_init]

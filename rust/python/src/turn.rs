@@ -37,6 +37,20 @@ impl RescuedToolCall {
     }
 }
 
+impl RescuedToolCall {
+    fn to_core(&self, py: Python) -> PyResult<core::Call> {
+        let arguments = crate::text::encode(self.arguments.bind(py))?.into_owned();
+        Ok(core::Call { name: self.name.to_string(), arguments, namespace: None })
+    }
+}
+
+/// Python's calls have no namespace, so none may tell two results apart.
+fn forget_namespaces(calls: &mut [core::Call]) {
+    for call in calls {
+        call.namespace = None;
+    }
+}
+
 fn call_list<'py>(py: Python<'py>, calls: &[core::Call]) -> PyResult<Bound<'py, PyList>> {
     let convert = |call: &core::Call| {
         let (name, arguments) = (PyString::new(py, &call.name), decode(py, &call.arguments)?);
@@ -55,18 +69,48 @@ pub struct Turn {
     text: Py<PyString>,
     /// All but the text, which is converted only if it is asked for.
     rest: core::Turn,
+    wire: Option<Box<OnTheWire>>,
+}
+
+/// What only the wire knows of a turn.
+#[derive(PartialEq)]
+pub struct OnTheWire {
+    pub api: String,
+    pub model: String,
+    pub attempt: usize,
+    pub native_calls: usize,
+    pub repairs: Vec<String>,
 }
 
 impl Turn {
-    const FIELDS: [&str; 8] =
-        ["outcome", "text", "reasoning", "calls", "salvaged", "dead_reason", "dialect", "removed"];
+    const FIELDS: [&str; 13] = [
+        "outcome",
+        "text",
+        "reasoning",
+        "calls",
+        "salvaged",
+        "dead_reason",
+        "dialect",
+        "removed",
+        "api",
+        "model",
+        "attempt",
+        "native_calls",
+        "repairs",
+    ];
 
     pub fn new(py: Python, mut turn: core::Turn) -> PyResult<Self> {
-        Ok(Self { text: decode(py, &std::mem::take(&mut turn.text))?.unbind(), rest: turn })
+        forget_namespaces(&mut turn.calls);
+        forget_namespaces(&mut turn.salvaged);
+        Ok(Self { text: decode(py, &std::mem::take(&mut turn.text))?.unbind(), rest: turn, wire: None })
+    }
+
+    pub fn on_the_wire(py: Python, turn: core::Turn, wire: OnTheWire) -> PyResult<Self> {
+        Ok(Self { wire: Some(Box::new(wire)), ..Self::new(py, turn)? })
     }
 
     pub fn unchanged(text: &Bound<PyString>) -> Self {
-        Self { text: text.clone().unbind(), rest: core::Turn::default() }
+        Self { text: text.clone().unbind(), rest: core::Turn::default(), wire: None }
     }
 }
 
@@ -75,8 +119,8 @@ impl Turn {
     #[getter]
     fn outcome<'py>(&self, py: Python<'py>) -> &Bound<'py, PyString> {
         match self.rest.outcome() {
-            core::Outcome::Answer => pyo3::intern!(py, "answer"),
-            core::Outcome::Rescued => pyo3::intern!(py, "rescued"),
+            core::Outcome::Answer if self.repairs().is_empty() => pyo3::intern!(py, "answer"),
+            core::Outcome::Answer | core::Outcome::Rescued => pyo3::intern!(py, "rescued"),
             core::Outcome::Dead => pyo3::intern!(py, "dead"),
         }
     }
@@ -111,8 +155,35 @@ impl Turn {
         self.rest.removed.iter().map(|(kind, text)| Ok((kind.as_str(), decode(py, text)?))).collect()
     }
 
+    #[getter]
+    fn api(&self) -> Option<&str> {
+        self.wire.as_ref().map(|wire| &wire.api[..])
+    }
+
+    #[getter]
+    fn model(&self) -> Option<&str> {
+        self.wire.as_ref().map(|wire| &wire.model[..]).filter(|model| !model.is_empty())
+    }
+
+    #[getter]
+    fn attempt(&self) -> usize {
+        self.wire.as_ref().map_or(0, |wire| wire.attempt)
+    }
+
+    #[getter]
+    fn native_calls(&self) -> usize {
+        self.wire.as_ref().map_or(0, |wire| wire.native_calls)
+    }
+
+    #[getter]
+    fn repairs(&self) -> &[String] {
+        self.wire.as_ref().map_or(&[], |wire| &wire.repairs)
+    }
+
     fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
-        Ok(self.rest == other.rest && self.text.bind(py).as_any().eq(&other.text)?)
+        Ok(self.rest == other.rest
+            && self.wire == other.wire
+            && self.text.bind(py).as_any().eq(&other.text)?)
     }
 
     fn __repr__(this: &Bound<Self>) -> PyResult<String> {
@@ -121,8 +192,7 @@ impl Turn {
 
     /// A turn must cross processes with the error that carries it.
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
-        let fields: PyResult<Vec<_>> = Self::FIELDS[1..].iter().map(|field| this.getattr(field)).collect();
-        Ok((this.get_type().getattr("_restore")?, PyTuple::new(this.py(), fields?)?))
+        reduce(this, &Self::FIELDS[1..])
     }
 
     #[classmethod]
@@ -136,15 +206,14 @@ impl Turn {
         dead_reason: Option<&str>,
         dialect: Option<&str>,
         removed: Vec<(String, Bound<PyString>)>,
+        api: Option<String>,
+        model: Option<String>,
+        attempt: usize,
+        native_calls: usize,
+        repairs: Vec<String>,
     ) -> PyResult<Self> {
         let bytes = |text: &Bound<PyString>| crate::text::encode(text).map(std::borrow::Cow::into_owned);
-        let call = |call: &PyRef<RescuedToolCall>| {
-            Ok(core::Call {
-                name: call.name.to_string(),
-                namespace: None,
-                arguments: bytes(call.arguments.bind(class.py()))?,
-            })
-        };
+        let call = |call: &PyRef<RescuedToolCall>| call.to_core(class.py());
         let removal = |(name, text): &(String, Bound<PyString>)| {
             let kind = core::RemovedKind::ALL.into_iter().find(|kind| kind.as_str() == name)?;
             Some(bytes(text).map(|text| (kind, text)))
@@ -160,7 +229,9 @@ impl Turn {
             dialect: dialect.map(Into::into),
             removed: removed.iter().filter_map(removal).collect::<PyResult<_>>()?,
         };
-        Ok(Self { text, rest })
+        let model = model.unwrap_or_default();
+        let wire = api.map(|api| Box::new(OnTheWire { api, model, attempt, native_calls, repairs }));
+        Ok(Self { text, rest, wire })
     }
 }
 
@@ -175,10 +246,13 @@ pub struct RescueResult {
 }
 
 impl RescueResult {
+    const FIELDS: [&str; 3] = ["detected", "calls", "clean_text"];
+
     pub fn new(input: &Bound<PyString>, turn: Option<core::Turn>) -> PyResult<Self> {
-        let Some(turn) = turn.filter(|turn| turn.outcome() != core::Outcome::Answer) else {
+        let Some(mut turn) = turn.filter(|turn| turn.outcome() != core::Outcome::Answer) else {
             return Ok(Self { detected: false, calls: Vec::new(), clean_text: input.clone().unbind() });
         };
+        forget_namespaces(&mut turn.calls);
         Ok(Self {
             detected: true,
             clean_text: decode(input.py(), turn.text.trim_ascii())?.unbind(),
@@ -200,8 +274,32 @@ impl RescueResult {
     }
 
     fn __repr__(this: &Bound<Self>) -> PyResult<String> {
-        repr(this, &["detected", "calls", "clean_text"], &[])
+        repr(this, &Self::FIELDS, &[])
     }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+        reduce(this, &Self::FIELDS)
+    }
+
+    #[staticmethod]
+    fn _restore(
+        py: Python,
+        detected: bool,
+        calls: Option<Vec<PyRef<RescuedToolCall>>>,
+        clean_text: Py<PyString>,
+    ) -> PyResult<Self> {
+        let calls = calls.into_iter().flatten().map(|call| call.to_core(py)).collect::<PyResult<_>>()?;
+        Ok(Self { detected, calls, clean_text })
+    }
+}
+
+/// How pickle makes the object again: by its class's `_restore`, from these fields.
+fn reduce<'py>(
+    object: &Bound<'py, PyAny>,
+    fields: &[&str],
+) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+    let values: PyResult<Vec<_>> = fields.iter().map(|field| object.getattr(field)).collect();
+    Ok((object.get_type().getattr("_restore")?, PyTuple::new(object.py(), values?)?))
 }
 
 /// A dataclass's repr, with the `optional` fields only where they are set.

@@ -1,183 +1,401 @@
-//! The streaming filter: cuts bytes into frames, and hands each to the last shape or to the API's module.
+//! Filters one response: cuts its bytes into frames, and hands each to a known shape or to the API's adapter.
 
 use std::mem;
+use std::sync::Arc;
 
-use llm_hygiene_core::Turn;
-
-use crate::api::{Events, Output, Sink};
-use crate::json::{Object, quote};
-use crate::policy::is_blank;
-use crate::report::{CallIds, Failure};
+use crate::api::{Api, Events, clean_whole, failed_generation, is_error};
+use crate::driver::Ending;
+use crate::framing::{Frame, Framing, Search};
+use crate::json::{Document, decode, scan};
+use crate::outbox::{Form, KEPT_CAPACITY, Mark, Outbox};
+use crate::report::{CallIds, Report};
 use crate::request::Request;
-use crate::shape::Shape;
-use crate::sse::{self, Frame};
+use crate::shape::{Lane, Shapes, Watch};
+use crate::sink::{Sink, State};
 
-/// A larger event ends the stream with an error.
+/// A larger event ends the stream with an error, and so do as many bytes of events that wait.
 pub const MAX_EVENT_BYTES: usize = 32 << 20;
-/// The buffers shrink to this after a large event.
-const KEPT_CAPACITY: usize = 16 << 10;
 
-pub struct StreamFilter {
-    events: Box<dyn Events>,
-    shape: Shape,
-    /// The start of a frame whose end has not come.
-    partial: Vec<u8>,
-    output: Output,
+/// What the filter is fed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Body {
+    /// One JSON response or error, for `clean`.
+    Whole,
+    /// The API's stream.
+    Stream,
+    /// Anthropic's events inside Amazon's frames.
+    AwsChunks,
+    /// Decoded events, written as one line of JSON each.
+    Events,
 }
 
-impl StreamFilter {
-    pub fn new(request: Request) -> Self {
-        let events = request.api.events(request);
-        Self { events, shape: Shape::default(), partial: Vec::new(), output: Output::default() }
+pub struct Filter {
+    state: State,
+    events: Box<dyn Events>,
+    framing: Framing,
+    /// Only a Gemini stream's first byte tells how it is framed.
+    is_framing_known: bool,
+    shapes: Shapes,
+    /// The start of a frame whose end has not come.
+    partial: Vec<u8>,
+    search: Search,
+    decoded: Vec<u8>,
+    /// The ending of a dead turn that another attempt may replace.
+    ending: Vec<u8>,
+}
+
+impl Filter {
+    pub fn new(request: Arc<Request>, body: Body) -> Self {
+        let (api, adapter) = (request.api, request.api.adapter());
+        let framing = match body {
+            Body::Events if api == Api::Bedrock => Framing::NamedLines,
+            Body::Events => Framing::Lines,
+            Body::AwsChunks => Framing::AwsChunks,
+            Body::Whole | Body::Stream => adapter.framing(),
+        };
+        let seam = (request.settings.may_retry && body != Body::Whole).then(|| adapter.seam()).flatten();
+        Self {
+            state: State::new(request, Outbox::new(framing, seam), body == Body::Whole),
+            events: adapter.events(),
+            framing,
+            is_framing_known: (api, body) != (Api::Gemini, Body::Stream),
+            shapes: Shapes::default(),
+            partial: Vec::new(),
+            search: Search::default(),
+            decoded: Vec::new(),
+            ending: Vec::new(),
+        }
+    }
+
+    /// Makes this filter's output go on from where `earlier`'s stopped, if that one `can_continue`.
+    pub fn continue_from(&mut self, earlier: &Self) {
+        if let Some((handover, _)) = &earlier.state.outbox.handover {
+            self.state.outbox.continue_from(handover);
+            self.state.follows_text = handover.has_text;
+            (self.framing, self.is_framing_known) = (earlier.framing, true);
+        }
     }
 
     /// Returns the bytes to send on, or `None` when they are `data` itself.
     #[inline]
-    pub fn feed(&mut self, data: &[u8], ids: CallIds) -> Option<&[u8]> {
-        self.output.bytes.clear();
-        if self.partial.is_empty() {
-            let (used, copied) = self.run(data, 0, ids);
-            if used == data.len() && copied == 0 {
+    pub fn feed(&mut self, data: &[u8], mut ids: CallIds) -> Option<&[u8]> {
+        self.state.outbox.forget_sent();
+        if self.partial.is_empty() && self.is_framing_known {
+            let (used, copied) = self.run(data, &mut ids);
+            if used == data.len() && copied == 0 && self.state.outbox.bytes.is_empty() {
                 return None;
             }
-            self.output.bytes.extend_from_slice(&data[copied..used]);
+            self.state.outbox.bytes.extend_from_slice(&data[copied..used]);
             self.partial.extend_from_slice(&data[used..]);
         } else {
-            let mut bytes = mem::take(&mut self.partial);
-            let searched = bytes.len() - 1;
-            bytes.extend_from_slice(data);
-            let (used, copied) = self.run(&bytes, searched, ids);
-            self.output.bytes.extend_from_slice(&bytes[copied..used]);
-            if used > 0 {
-                bytes.drain(..used);
-                bytes.shrink_to(KEPT_CAPACITY);
-            }
-            self.partial = bytes;
+            self.feed_behind_partial(data, &mut ids);
         }
-        self.output.bytes.shrink_to(KEPT_CAPACITY);
-        (self.output.bytes != data).then_some(&self.output.bytes)
+        let output = self.output();
+        (output != data).then_some(output)
+    }
+
+    #[inline(never)]
+    fn feed_behind_partial(&mut self, data: &[u8], ids: &mut CallIds) {
+        self.partial.extend_from_slice(data);
+        if !self.is_framing_known {
+            match data.get(scan::spaces(data, 0)) {
+                None if self.partial.len() < KEPT_CAPACITY => return,
+                Some(b'[') => {
+                    (self.framing, self.state.outbox) = (Framing::Array, Outbox::new(Framing::Array, None));
+                }
+                _ => {}
+            }
+            self.is_framing_known = true;
+        }
+        let mut bytes = mem::take(&mut self.partial);
+        let (used, copied) = self.run(&bytes, ids);
+        self.state.outbox.bytes.extend_from_slice(&bytes[copied..used]);
+        if used > 0 {
+            bytes.drain(..used);
+            bytes.shrink_to(KEPT_CAPACITY);
+        }
+        self.partial = bytes;
+    }
+
+    #[inline]
+    fn output(&mut self) -> &[u8] {
+        let outbox = &mut self.state.outbox;
+        if let Some((_, start)) = &mut outbox.handover {
+            self.ending.extend(outbox.bytes.drain(mem::take(start)..));
+        }
+        &outbox.bytes
     }
 
     /// The upstream has ended. Returns the last bytes to send.
-    pub fn finish(&mut self, ids: CallIds) -> &[u8] {
-        self.output.bytes.clear();
+    pub fn finish(&mut self, mut ids: CallIds) -> &[u8] {
+        self.state.outbox.forget_sent();
         let partial = mem::take(&mut self.partial);
-        // Some servers leave out the last blank line. Bytes that are no event even then go last, still unended.
-        let padded = [&partial[..], b"\n\n"].concat();
-        let frame = Frame::new(&padded);
-        let is_event = Object::parse(&frame.data).is_ok() || frame.data == "[DONE]";
-        if is_event {
-            self.read(&frame, ids);
+        // Bytes that are no event even with a terminator go last, still unended.
+        let terminator = self.framing.terminator();
+        let padded = [&partial[..], terminator].concat();
+        let frame = self.framing.read(&padded);
+        let is_event = !terminator.is_empty() && (Document::parse(frame.data()).is_some() || frame.is_last());
+        if is_event && !self.state.is_closed {
+            self.read(&frame, &mut ids);
         }
-        if !self.output.closed {
-            self.events.end(&mut Sink { output: &mut self.output, ids });
-            self.write_failure();
+        let is_torn = !is_event && !partial.trim_ascii().is_empty() && !partial.starts_with(b":");
+        if !self.state.is_ended {
+            let ending = if is_torn { Ending::Torn } else { Ending::Dropped };
+            self.with_events(&mut ids, |events, sink| events.end(&ending, sink));
         }
-        self.output.ended = true;
-        let bytes = &mut self.output.bytes;
-        if is_event && bytes.ends_with(&padded) {
-            bytes.truncate(bytes.len() - 2);
-        } else if !is_event && !self.output.closed {
+        self.state.is_ended = true;
+        let bytes = &mut self.state.outbox.bytes;
+        if is_event && bytes.ends_with(&padded) && self.state.outbox.handover.is_none() {
+            bytes.truncate(bytes.len() - terminator.len());
+        } else if !is_event && !self.state.is_closed {
             bytes.extend(partial);
         }
-        bytes
+        self.output()
+    }
+
+    /// Cleans a whole response. `None` when it stays as it is; empty when the report has a failure.
+    pub fn clean(&mut self, body: &[u8], mut ids: CallIds) -> Option<Vec<u8>> {
+        self.state.is_ended = true;
+        let response = Document::parse(body)?;
+        let state = &mut self.state;
+        let adapter = state.request.api.adapter();
+        let replacement = clean_whole(adapter, response.root(), &mut Sink { state, ids: &mut ids });
+        if state.has_failed() {
+            return Some(Vec::new());
+        }
+        state.changes.resolve(body, &mut state.turns, &mut state.outbox.sequence);
+        let edits = &mut state.changes.edits;
+        replacement.map(String::into_bytes).or_else(|| (!edits.is_empty()).then(|| edits.applied(body)))
+    }
+
+    /// Reads an HTTP error's body in place of a stream. Returns a whole stream if it held a call to rescue.
+    pub fn rescue_error(&mut self, body: &[u8], mut ids: CallIds) -> Option<&[u8]> {
+        self.state.outbox.forget_sent();
+        let error = Document::parse(body)?;
+        let ending = Ending::Reported(failed_generation(error.root())?);
+        self.with_events(&mut ids, |events, sink| events.end(&ending, sink));
+        let is_rescued = self.state.is_closed && !self.state.has_failed();
+        self.state.close();
+        if !is_rescued {
+            self.state.outbox.handover = None;
+        }
+        is_rescued.then(|| self.output())
     }
 
     /// Whether text, reasoning or a call has gone out. Until then the output can be dropped unseen.
-    pub fn committed(&self) -> bool {
-        self.output.committed
+    pub fn is_committed(&self) -> bool {
+        !self.state.is_whole && self.state.is_committed()
     }
 
     /// Whether the stream has had its last event.
-    pub fn ended(&self) -> bool {
-        self.output.ended
+    pub fn is_ended(&self) -> bool {
+        self.state.is_ended
     }
 
-    /// Why the filter ended the stream with an error event, if it did.
-    pub fn failure(&self) -> Option<Failure> {
-        self.output.report.failure
+    /// Whether the turn is dead, and its ending was set aside for another attempt to continue the stream.
+    pub fn can_continue(&self) -> bool {
+        self.state.outbox.handover.is_some()
     }
 
-    /// The turns that have ended since the last take.
+    /// That ending, as far as it has come.
+    pub fn take_ending(&mut self) -> Vec<u8> {
+        mem::take(&mut self.ending)
+    }
+
+    /// The start of a frame whose end has not come.
     #[inline]
-    pub fn take_turns(&mut self) -> Vec<Turn> {
-        mem::take(&mut self.output.report.turns)
+    pub fn partial(&self) -> &[u8] {
+        &self.partial
+    }
+
+    pub fn request(&self) -> &Request {
+        &self.state.request
     }
 
     #[inline]
-    pub fn has_turns(&self) -> bool {
-        !self.output.report.turns.is_empty()
+    pub fn report(&self) -> &Report {
+        &self.state.report
     }
 
-    /// Handles the whole frames in `bytes`, the first of which does not end before `searched`.
+    pub fn report_mut(&mut self) -> &mut Report {
+        &mut self.state.report
+    }
+
+    /// Handles the whole frames in `bytes`.
     /// Returns `(used, copied)`: `bytes[copied..used]` passes unchanged and is not in the output yet.
     #[inline]
-    fn run(&mut self, bytes: &[u8], mut searched: usize, ids: CallIds) -> (usize, usize) {
+    fn run(&mut self, bytes: &[u8], ids: &mut CallIds) -> (usize, usize) {
         let (mut used, mut copied) = (0, 0);
         while used < bytes.len() {
-            if self.output.closed {
+            if self.state.is_closed {
                 return (bytes.len(), bytes.len());
             }
             let rest = &bytes[used..];
             // Matching an unfinished frame anew on every feed would be quadratic.
-            let may_match = searched == 0 || sse::frame_len(rest, searched).is_some();
-            if may_match
-                && let Some(found) = self.shape.find(rest)
-                && found.len <= MAX_EVENT_BYTES
-            {
-                let frame = &rest[..found.len];
-                used += found.len;
-                self.output.repeats += 1;
-                match self.events.judge().feed(&found.text) {
-                    None => self.output.committed = self.output.committed || !is_blank(&found.text),
-                    Some(shown) => {
-                        self.output.committed |= !is_blank(shown);
-                        self.output.bytes.extend_from_slice(&bytes[copied..used - found.len]);
-                        let (before, after) = (&frame[..found.literal.start], &frame[found.literal.end..]);
-                        let literal = quote(shown);
-                        self.events.write_repeat([before, literal.as_bytes(), after], &mut self.output);
-                        copied = used;
-                    }
+            let is_whole = !self.search.has_begun() && self.framing != Framing::Aws;
+            let mut len = if is_whole { None } else { self.framing.frame_len(rest, &mut self.search) };
+            if let Some(frame) = (is_whole || len.is_some()).then(|| self.find_repeat(rest, len)).flatten() {
+                let start = used;
+                used += frame.raw().len();
+                let is_changed = self.feed_repeat(frame.data());
+                if is_changed || !self.state.outbox.is_idle() || self.shapes.found().watch == Watch::All {
+                    self.state.outbox.bytes.extend_from_slice(&bytes[copied..start]);
+                    self.send_repeat(&frame, ids);
+                    copied = used;
                 }
-            } else {
-                let len = sse::frame_len(rest, searched);
-                self.output.bytes.extend_from_slice(&bytes[copied..used]);
-                if len.unwrap_or(rest.len()) > MAX_EVENT_BYTES {
-                    self.output.fail_over_limit(MAX_EVENT_BYTES, "bytes per event");
-                    self.write_failure();
-                    return (bytes.len(), bytes.len());
-                }
-                let Some(len) = len else { return (used, used) };
-                self.read(&Frame::new(&rest[..len]), ids);
-                used += len;
-                copied = used;
+                continue;
             }
-            searched = 0;
+            if is_whole {
+                len = self.framing.frame_len(rest, &mut self.search);
+            }
+            self.state.outbox.bytes.extend_from_slice(&bytes[copied..used]);
+            if len.unwrap_or(rest.len()) > MAX_EVENT_BYTES {
+                self.with_events(ids, |_, sink| sink.fail_over_limit(MAX_EVENT_BYTES, "bytes per event"));
+                return (bytes.len(), bytes.len());
+            }
+            let Some(len) = len else { return (used, used) };
+            self.read(&self.framing.read(&rest[..len]), ids);
+            used += len;
+            copied = used;
         }
         (used, copied)
     }
 
-    #[inline(never)]
-    fn read(&mut self, frame: &Frame, ids: CallIds) {
-        self.shape.forget();
-        let sink = &mut Sink { output: &mut self.output, ids };
-        if sink.output.ended {
-            return frame.write(None, &mut sink.output.bytes);
-        }
-        if let Ok(event) = Object::parse(&frame.data) {
-            if let Some(repeatable) = self.events.event(frame, &event, sink) {
-                self.shape.learn(frame.raw, &event, repeatable);
-            }
-        } else {
-            self.events.other(frame, sink);
-        }
-        self.write_failure();
+    /// The frame that opens `bytes`, if it has a known shape. `len` is its length, if that is known.
+    #[inline]
+    fn find_repeat<'a>(&mut self, bytes: &'a [u8], len: Option<usize>) -> Option<Frame<'a>> {
+        let (margin, end_margin) = self.framing.margins();
+        let inner = self.shapes.find(&bytes[margin..len.map_or(bytes.len(), |len| len - end_margin)])?;
+        let (found, data) = (margin + inner + end_margin, self.shapes.found().data_in(inner));
+        (found <= MAX_EVENT_BYTES && len.is_none_or(|len| len == found))
+            .then(|| Frame::repeat(&bytes[..found], margin + data.start..margin + data.end))
     }
 
-    fn write_failure(&mut self) {
-        if let Some(failure) = self.output.report.failure {
-            self.events.write_error(failure, &mut self.output);
-            self.output.close();
+    /// Feeds the deltas of a repeat to their turns. Returns whether the event changes.
+    #[inline]
+    fn feed_repeat(&mut self, data: &[u8]) -> bool {
+        let State { turns, outbox, changes, .. } = &mut self.state;
+        for hit in &self.shapes.hits {
+            let literal = &data[hit.range.clone()];
+            let text = match hit.lane {
+                Lane::Opaque | Lane::Thoughts(_) | Lane::Index(_) | Lane::Sequence => literal,
+                _ if hit.is_plain => &literal[1..literal.len() - 1],
+                _ => decode(literal, &mut self.decoded),
+            };
+            match hit.lane {
+                Lane::Text(turn) => {
+                    let driver = &mut turns[turn];
+                    let Some(shown) = driver.text.feed(text) else { continue };
+                    changes.edits.write_text(hit.range.clone(), None, shown);
+                    let thoughts = driver.text.take_thoughts();
+                    if !thoughts.is_empty() {
+                        driver.note_thoughts(&thoughts);
+                        if let Some(field) =
+                            self.shapes.hits.iter().find(|other| other.lane == Lane::Thoughts(turn))
+                        {
+                            changes.edits.write_text(field.range.clone(), None, &thoughts);
+                        } else {
+                            let field = Some(driver.reasoning_field());
+                            changes.edits.write_text(hit.range.end..hit.range.end, field, &thoughts);
+                        }
+                    }
+                }
+                Lane::Reasoning(turn) => turns[turn].reason(text),
+                Lane::Arguments(turn, call) => {
+                    let piece = turns[turn].feed_call(call, text);
+                    let native = &mut turns[turn].calls[call];
+                    if !outbox.is_idle() || !native.may_send(piece.end) {
+                        let slot = hit.range.clone().into();
+                        changes.marks.push(Mark::Arguments { turn, call, slot, piece, form: Form::Text });
+                    } else if let Some(mended) = native.send(&piece) {
+                        changes.edits.write_text(hit.range.clone(), None, mended);
+                    }
+                }
+                Lane::Index(index) => changes.edits.write_number(hit.range.clone(), index),
+                Lane::Sequence if outbox.is_idle() => {
+                    outbox.sequence.count(hit.range.clone(), &mut changes.edits);
+                }
+                Lane::Sequence => changes.marks.push(Mark::Sequence(hit.range.clone())),
+                Lane::Opaque | Lane::Thoughts(_) => {}
+            }
+        }
+        !changes.is_empty()
+    }
+
+    #[inline]
+    fn send_repeat(&mut self, frame: &Frame, ids: &mut CallIds) {
+        let state = &mut self.state;
+        if self.shapes.found().watch != Watch::None {
+            let is_emptied = state.changes.edits.writes_empty_text();
+            if !self.events.repeat(frame, is_emptied, &mut Sink { state, ids }) {
+                self.shapes.forget();
+            }
+        } else if state.outbox.is_idle() && state.changes.marks.is_empty() {
+            state.outbox.write_repeat(frame, &mut state.changes.edits);
+        } else {
+            state.outbox.flush(&mut state.turns);
+            state.send(frame);
+        }
+        if self.state.outbox.queued_bytes() > MAX_EVENT_BYTES {
+            self.with_events(ids, |_, _| {});
+        }
+    }
+
+    #[inline(never)]
+    fn read(&mut self, frame: &Frame, ids: &mut CallIds) {
+        if self.state.is_ended {
+            return self.state.send(frame);
+        }
+        let Some(event) = Document::parse(frame.data()) else {
+            if frame.is_last() {
+                self.shapes.forget();
+                self.with_events(ids, |events, sink| events.end(&Ending::Answer, sink));
+                self.state.is_ended = true;
+                if !self.state.is_closed {
+                    self.state.send(frame);
+                }
+            } else if !self.state.outbox.keep_alive(frame) {
+                self.with_events(ids, |events, sink| events.other(frame, sink));
+            }
+            return;
+        };
+        let pattern = &mut self.state.pattern;
+        pattern.lanes.clear();
+        (pattern.is_unique, pattern.watch) = (false, Watch::None);
+        self.with_events(ids, |events, sink| {
+            if frame.name.ends_with("Exception") || is_error(event.root()) {
+                let report = failed_generation(event.root());
+                sink.report.has_upstream_failed = report.is_none();
+                events.end(&report.map_or(Ending::Abnormal, Ending::Reported), sink);
+                sink.is_ended = true;
+                if !sink.is_closed {
+                    sink.send(frame);
+                }
+                return;
+            }
+            events.event(frame, event.root(), sink);
+            sink.turns.iter_mut().for_each(crate::driver::Driver::tick);
+        });
+        self.state.pattern.is_unique |= !self.state.outbox.takes_repeats() || self.state.is_ended;
+        self.shapes.learn(frame, self.framing, &event, &self.state.pattern);
+    }
+
+    /// Runs the adapter, and then sends what is due, and the error if there is one.
+    fn with_events(&mut self, ids: &mut CallIds, work: impl FnOnce(&mut dyn Events, &mut Sink)) {
+        let (events, state) = (&mut self.events, &mut self.state);
+        let sink = &mut Sink { state, ids };
+        sink.begin_event();
+        work(&mut **events, sink);
+        sink.changes.clear();
+        sink.state.outbox.flush(&mut sink.state.turns);
+        if sink.outbox.queued_bytes() > MAX_EVENT_BYTES {
+            sink.fail_over_limit(MAX_EVENT_BYTES, "bytes of events that wait for a call");
+        }
+        if let (Some(failure), false) = (sink.report.failure, sink.is_closed) {
+            sink.outbox.drop_waiting();
+            let body = sink.request.api.failure_body(failure);
+            events.write_error(body, sink);
+            sink.close();
         }
     }
 }

@@ -1,18 +1,24 @@
-//! Applies the text engine to OpenAI Chat, OpenAI Responses and Anthropic Messages, with no I/O.
+//! Applies the engine to the responses of model APIs, whole or streamed, with no I/O.
 //!
-//! `policy` decides what a turn comes to. Each module under `api` only reads and writes its own JSON.
-//! JSON is edited in place and never rebuilt, so whatever this crate does not know survives.
+//! `framing` cuts a body into events. An adapter under `api` decodes each, and hands its text, reasoning and
+//! calls to the `driver`, which alone decides what the turn comes to. The adapter encodes the result, and the
+//! `outbox` sends it on in order. JSON is edited in place and never rebuilt, so whatever this crate does not
+//! know survives.
 
 mod api;
+mod driver;
 mod filter;
+mod framing;
 mod json;
-mod policy;
+mod outbox;
 mod report;
 mod request;
+mod retry;
 mod shape;
-mod sse;
+mod sink;
 
 pub use api::{Api, UnknownApi};
-pub use filter::{MAX_EVENT_BYTES, StreamFilter};
-pub use report::{CallIds, Failure, Report};
-pub use request::{REQUEST_FIELDS, Request, RequestError};
+pub use filter::{Body, Filter, MAX_EVENT_BYTES};
+pub use report::{CallIds, Failure, Judged, Report};
+pub use request::{Bytes, Request, RequestError, Settings, model_of};
+pub use retry::{Retry, with_calls, with_model};

@@ -1,14 +1,13 @@
-//! What filtering found, and the ids of rescued calls.
+//! What filtering found.
 
 use std::fmt;
 
-use llm_hygiene_core::{Call, DeadReason, Turn};
+use llm_hygiene_core::{DeadReason, Outcome, Turn};
 
-use crate::json::quote;
-use crate::policy::Verdict;
+use crate::retry::Retry;
 
-/// Given a rescued call's name and position in its turn, returns its id, or `None` for a random one.
-pub type CallIds<'a> = &'a mut dyn FnMut(&str, usize) -> Option<String>;
+/// Given a new call's name and position in its conversation, returns its id, or `None` for a random one.
+pub type CallIds<'a> = Option<&'a mut dyn FnMut(&str, usize) -> Option<String>>;
 
 /// Why the caller gets an error in place of the response.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,12 +29,12 @@ impl Failure {
 impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Dead(DeadReason::Empty) => {
+                formatter.write_str("dead turn: the response claims tool calls, and has none (empty)")
+            }
             Self::Dead(reason) => {
-                write!(
-                    formatter,
-                    "dead turn: the model wrote a tool call that cannot be run ({})",
-                    reason.as_str()
-                )
+                let reason = reason.as_str();
+                write!(formatter, "dead turn: the model wrote a tool call that cannot be run ({reason})")
             }
             Self::OverLimit { limit, unit } => {
                 write!(formatter, "the response is too large: the limit is {limit} {unit}")
@@ -44,33 +43,35 @@ impl fmt::Display for Failure {
     }
 }
 
+/// A turn, with what only the wire knows of it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Judged {
+    /// Its `calls` are those that were rescued or mended.
+    pub turn: Turn,
+    pub native_calls: usize,
+    pub repairs: Vec<&'static str>,
+}
+
+impl Judged {
+    pub fn outcome(&self) -> Outcome {
+        match self.turn.outcome() {
+            Outcome::Answer if !self.repairs.is_empty() => Outcome::Rescued,
+            outcome => outcome,
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Report {
-    /// One per choice, in the order they ended. After a dead turn, that one is the last.
-    pub turns: Vec<Turn>,
+    /// One per choice, in the order they ended. After a failure, the dead one is the last.
+    pub turns: Vec<Judged>,
     pub failure: Option<Failure>,
-}
-
-/// A rescued call, with its id and name as JSON.
-pub(crate) struct Rescued {
-    pub id: String,
-    pub name: String,
-    pub call: Call,
-}
-
-impl Report {
-    /// Records a verdict, and returns the calls to send.
-    pub(crate) fn record(&mut self, verdict: Verdict, ids: CallIds) -> Vec<Rescued> {
-        let rescued = verdict.turn.calls.iter().enumerate().map(|(position, call)| Rescued {
-            id: quote(ids(&call.name, position).unwrap_or_else(random_id)),
-            name: quote(&call.name),
-            call: call.clone(),
-        });
-        let rescued = rescued.collect();
-        self.failure = verdict.error.map(Failure::Dead);
-        self.turns.push(verdict.turn);
-        rescued
-    }
+    /// Set if an attempt is left, and might do better.
+    pub retry: Option<Retry>,
+    /// The upstream ended the response with an error that is no report of a failed call.
+    pub has_upstream_failed: bool,
+    /// The id and JSON of each Responses call that the provider's stored response lacks.
+    pub unstored_calls: Vec<(String, String)>,
 }
 
 /// Nine alphanumerics, the one form that OpenAI, Anthropic, Bedrock and Mistral all accept.

@@ -1,129 +1,215 @@
-//! The bytes around the delta of the last parsed event, so that the next one needs no parsing.
+//! Recognizes an event that repeats an earlier one, so that it needs neither parsing nor its adapter.
 //!
-//! A frame that equals a parsed one except in its delta and in fields that no API module reads has the
-//! same meaning. Each hole accepts only one valid JSON token on one line, so a match is a whole frame.
+//! A frame means the same as a parsed one if it differs only in its deltas, and in values that the adapter
+//! never looked up. Such a value becomes a hole the first time that it differs, so `usage`, `logprobs` and
+//! fields that nobody has invented yet cost only the bytes that vary. A hole takes one value on one line,
+//! so a match is always a whole frame.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
-use llm_hygiene_core::decode_json_string;
+use crate::framing::{Frame, Framing};
+use crate::json::{Document, scan};
 
-use crate::json::{Node, Object};
+const MAX_FRAME_BYTES: usize = 16 << 10;
+/// One for each choice whose events take turns.
+const MAX_SHAPES: usize = 8;
 
-/// Top-level fields that differ from one delta to the next.
-const VARYING_FIELDS: [&str; 2] = ["sequence_number", "obfuscation"];
-const MAX_FRAME_BYTES: usize = 4096;
-
-/// An event whose repeats, with another delta, need nothing from their API module.
-#[derive(Clone, Copy)]
-pub enum Repeatable<'a> {
-    /// Answer text, which goes through the engine.
-    Text(Node<'a>),
-    /// Native reasoning or arguments, which pass.
-    Opaque(Node<'a>),
+/// What a value of an event feeds. Turns and calls are given by their positions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lane {
+    Text(usize),
+    Reasoning(usize),
+    Arguments(usize, usize),
+    /// A delta that passes unread.
+    Opaque,
+    /// The empty field into which that turn's think text moves.
+    Thoughts(usize),
+    /// An index that is written as this one.
+    Index(u64),
+    Sequence,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Hole {
-    Text,
-    String,
-    Digits,
+/// What an adapter says of the event that it has just read. It repeats if it has a delta, unless `is_unique`.
+#[derive(Default)]
+pub struct Pattern {
+    pub lanes: Vec<(Range<usize>, Lane)>,
+    pub is_unique: bool,
+    pub watch: Watch,
+}
+
+/// Which repeats the adapter sends itself.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Watch {
+    #[default]
+    None,
+    Changed,
+    All,
+}
+
+/// A lane's value in a repeat. The range is in the event's data.
+pub struct Hit {
+    pub range: Range<usize>,
+    pub lane: Lane,
+    pub is_plain: bool,
 }
 
 #[derive(Default)]
 pub struct Shape {
+    /// The frame without its margins. All ranges are in this.
     frame: Vec<u8>,
-    /// Each hole, with the fixed part of `frame` before it. Empty when there is no shape.
-    holes: Vec<(Range<usize>, Hole)>,
-    tail_start: usize,
+    data: Range<usize>,
+    /// In order, and none inside another.
+    holes: Vec<(Range<usize>, Option<Lane>)>,
+    /// The values that may still become holes, outer ones first.
+    unread: Vec<Range<usize>>,
+    /// `None` if it feeds no turn, or several.
+    turn: Option<usize>,
+    /// The shape that matched after this one last time.
+    successor: usize,
+    pub watch: Watch,
 }
 
-pub struct Match<'a> {
-    pub len: usize,
-    /// Where the text's string literal lies.
-    pub literal: Range<usize>,
-    pub text: Cow<'a, [u8]>,
+enum Miss {
+    /// The frame differs at this position of the shape.
+    At(usize),
+    Other,
 }
 
 impl Shape {
-    pub fn forget(&mut self) {
-        self.holes.clear();
-    }
-
-    pub fn learn(&mut self, frame: &[u8], event: &Object, repeatable: Repeatable) {
-        let (delta, hole) = match repeatable {
-            Repeatable::Text(delta) => (delta, Hole::Text),
-            Repeatable::Opaque(delta) => (delta, Hole::String),
-        };
-        // Data that was joined or repaired is no slice of the frame.
-        let Some(range) = delta.range_in(frame) else { return };
-        if !delta.is_string() || frame.len() - range.len() > MAX_FRAME_BYTES {
-            return;
-        }
-        self.holes.push((range, hole));
-        self.holes.extend(VARYING_FIELDS.into_iter().filter_map(|key| {
-            let value = event.get(key);
-            let hole =
-                if value.is_string() { Hole::String } else { value.number().and(Some(Hole::Digits))? };
-            Some((value.range_in(frame)?, hole))
-        }));
-        self.holes.sort_by_key(|(range, _)| range.start);
-
-        self.frame.clear();
-        let mut copied = 0;
-        for (range, _) in &mut self.holes {
-            let start = self.frame.len();
-            self.frame.extend_from_slice(&frame[copied..range.start]);
-            copied = range.end;
-            *range = start..self.frame.len();
-        }
-        self.tail_start = self.frame.len();
-        self.frame.extend_from_slice(&frame[copied..]);
-    }
-
-    /// Matches the frame that opens `bytes`.
     #[inline]
-    pub fn find<'a>(&self, bytes: &'a [u8]) -> Option<Match<'a>> {
-        if self.holes.is_empty() {
-            return None;
-        }
-        let (mut rest, mut literal, mut text) = (bytes, 0..0, Cow::default());
-        for (fixed, hole) in &self.holes {
-            rest = rest.strip_prefix(&self.frame[fixed.clone()])?;
-            let len = if *hole == Hole::Digits {
-                rest.iter().position(|byte| !byte.is_ascii_digit()).filter(|&len| len > 0)?
-            } else {
-                let (len, value) = string(rest)?;
-                if *hole == Hole::Text {
-                    let start = bytes.len() - rest.len();
-                    (literal, text) = (start..start + len, value);
+    fn find(&self, bytes: &[u8], hits: &mut Vec<Hit>) -> Result<usize, Miss> {
+        hits.clear();
+        let (mut fixed, mut at) = (0, 0);
+        for (hole, lane) in &self.holes {
+            let start = self.expect(fixed..hole.start, bytes, at)?;
+            let found = match lane {
+                None => scan::value_on_one_line(bytes, start).map(|end| (end, false)),
+                Some(Lane::Index(_) | Lane::Thoughts(_)) => {
+                    Some((self.expect(hole.clone(), bytes, start)?, false))
                 }
-                len
+                Some(Lane::Sequence) => scan::scalar(bytes, start).map(|end| (end, false)),
+                Some(_) if bytes.get(start) == Some(&b'"') => scan::string_on_one_line(bytes, start),
+                Some(_) => None,
             };
-            rest = &rest[len..];
+            let (end, is_plain) = found.ok_or(Miss::Other)?;
+            if let &Some(lane) = lane {
+                hits.push(Hit { range: start - self.data.start..end - self.data.start, lane, is_plain });
+            }
+            (fixed, at) = (hole.end, end);
         }
-        rest = rest.strip_prefix(&self.frame[self.tail_start..])?;
-        Some(Match { len: bytes.len() - rest.len(), literal, text })
+        self.expect(fixed..self.frame.len(), bytes, at)
+    }
+
+    #[inline]
+    fn expect(&self, fixed: Range<usize>, bytes: &[u8], at: usize) -> Result<usize, Miss> {
+        let (expected, rest) = (&self.frame[fixed.clone()], &bytes[at..]);
+        if rest.starts_with(expected) {
+            return Ok(at + expected.len());
+        }
+        let differing = expected.iter().zip(rest).position(|(a, b)| a != b);
+        Err(differing.map_or(Miss::Other, |offset| Miss::At(fixed.start + offset)))
+    }
+
+    /// Makes a hole of the innermost unread value at that position, if there is one.
+    #[cold]
+    fn open_hole(&mut self, at: usize) -> bool {
+        // A number that grew differs just past its end.
+        let holds = |value: &Range<usize>| {
+            value.contains(&at) || (value.end == at && self.frame[at - 1].is_ascii_digit())
+        };
+        let Some(value) = self.unread.iter().rfind(|value| holds(value)).cloned() else { return false };
+        self.unread.retain(|other| !value.contains(&other.start));
+        self.holes.retain(|(other, _)| !value.contains(&other.start));
+        let position = self.holes.partition_point(|(other, _)| other.start < value.start);
+        self.holes.insert(position, (value, None));
+        true
+    }
+
+    /// Where the data lies in a repeat of that length, margins aside.
+    #[inline]
+    pub fn data_in(&self, len: usize) -> Range<usize> {
+        self.data.start..len - (self.frame.len() - self.data.end)
     }
 }
 
-/// The length and value of the string literal that opens `bytes`.
-#[inline]
-fn string(bytes: &[u8]) -> Option<(usize, Cow<'_, [u8]>)> {
-    let inside = bytes.strip_prefix(b"\"")?;
-    let plain = inside.iter().position(|&byte| matches!(byte, b'"' | b'\\' | ..0x20 | 0x80..))?;
-    if inside[plain] == b'"' {
-        return Some((plain + 2, inside[..plain].into()));
+#[derive(Default)]
+pub struct Shapes {
+    known: Vec<Shape>,
+    last: usize,
+    pub hits: Vec<Hit>,
+}
+
+impl Shapes {
+    pub fn forget(&mut self) {
+        self.known.clear();
     }
-    let (mut len, mut escaped) = (plain, false);
-    loop {
-        match inside.get(len)? {
-            b'"' => break,
-            b'\\' => (len, escaped) = (len + 2, true),
-            ..0x20 => return None,
-            _ => len += 1,
+
+    /// Takes note of an event that the adapter has read.
+    pub fn learn(&mut self, frame: &Frame, framing: Framing, event: &Document, pattern: &Pattern) {
+        let (margin, end_margin) = framing.margins();
+        let is_delta = |lane: &Lane| !matches!(lane, Lane::Thoughts(_) | Lane::Index(_) | Lane::Sequence);
+        let repeats = !pattern.is_unique && pattern.lanes.iter().any(|(_, lane)| is_delta(lane));
+        let Some(data) = frame.data_range().filter(|_| repeats && frame.size() <= MAX_FRAME_BYTES) else {
+            return self.forget();
+        };
+        let mut turns = pattern.lanes.iter().filter_map(|(_, lane)| match *lane {
+            Lane::Text(turn) | Lane::Reasoning(turn) | Lane::Arguments(turn, _) => Some(turn),
+            _ => None,
+        });
+        let turn = turns.next().filter(|&first| turns.all(|other| other == first));
+        self.known.retain(|shape| shape.turn.zip(turn).is_some_and(|(theirs, ours)| theirs != ours));
+        self.known.truncate(MAX_SHAPES - 1);
+
+        let offset = data.start - margin;
+        let shifted = |range: &Range<usize>| range.start + offset..range.end + offset;
+        let mut holes: Vec<_> = pattern.lanes.iter().map(|(at, lane)| (shifted(at), Some(*lane))).collect();
+        holes.sort_by_key(|(range, _)| range.start);
+        self.last = self.known.len();
+        self.known.push(Shape {
+            frame: frame.raw()[margin..frame.raw().len() - end_margin].to_vec(),
+            data: offset..data.end - margin,
+            holes,
+            unread: event.unread().map(|range| shifted(&range)).collect(),
+            turn,
+            successor: self.last,
+            watch: pattern.watch,
+        });
+    }
+
+    /// Matches the frame that opens `bytes`, fills `hits`, and returns its length.
+    #[inline]
+    pub fn find(&mut self, bytes: &[u8]) -> Option<usize> {
+        let expected = self.known.get(self.last)?.successor;
+        if let Some(shape) = self.known.get(expected)
+            && let Ok(len) = shape.find(bytes, &mut self.hits)
+        {
+            self.last = expected;
+            return Some(len);
         }
+        self.search(bytes)
     }
-    str::from_utf8(&inside[plain..len]).ok()?;
-    Some((len + 2, if escaped { decode_json_string(&bytes[..len + 2])? } else { inside[..len].into() }))
+
+    #[inline(never)]
+    fn search(&mut self, bytes: &[u8]) -> Option<usize> {
+        for (position, shape) in self.known.iter_mut().enumerate() {
+            loop {
+                match shape.find(bytes, &mut self.hits) {
+                    Ok(len) => {
+                        self.known[self.last].successor = position;
+                        self.last = position;
+                        return Some(len);
+                    }
+                    Err(Miss::At(at)) if shape.open_hole(at) => {}
+                    Err(_) => break,
+                }
+            }
+        }
+        None
+    }
+
+    /// The shape that matched last.
+    #[inline]
+    pub fn found(&self) -> &Shape {
+        &self.known[self.last]
+    }
 }

@@ -1,192 +1,183 @@
-//! The three APIs. Each has a module that reads its requests and whole responses, and one for its events.
+//! The APIs. An adapter reads its API's requests, decodes its responses for the driver, and encodes the result.
+//! It decides nothing.
 
-mod anthropic;
+mod blocks;
 mod chat;
+mod gemini;
+mod ollama;
+mod openai;
 mod responses;
+mod server_report;
 
 use std::str::FromStr;
 
-use crate::json::{Node, Object, quote};
-use crate::policy::{Judge, Verdict};
-use crate::report::{CallIds, Failure, Report, Rescued};
-use crate::request::{Offer, Request};
-use crate::shape::Repeatable;
-use crate::sse::Frame;
-
-/// How many choices, or content blocks open at once, a stream may have.
-const MAX_OPEN: usize = 1024;
+pub(crate) use self::server_report::{failed_generation, is_error};
+use crate::driver::Ending;
+use crate::framing::{Frame, Framing};
+use crate::json::{Edits, Node};
+use crate::report::Failure;
+use crate::request::Offer;
+use crate::sink::{Conclusion, Sink};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Api {
     Chat,
     Responses,
     Anthropic,
+    Ollama,
+    Gemini,
+    Bedrock,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("api must be \"openai-chat\", \"openai-responses\" or \"anthropic\", not {0:?}")]
+#[error("api must be one of {names:?}, not {0:?}", names = Api::ALL.map(Api::name))]
 pub struct UnknownApi(String);
 
 impl FromStr for Api {
     type Err = UnknownApi;
 
     fn from_str(name: &str) -> Result<Self, UnknownApi> {
-        match name {
-            "openai-chat" => Ok(Self::Chat),
-            "openai-responses" => Ok(Self::Responses),
-            "anthropic" => Ok(Self::Anthropic),
-            _ => Err(UnknownApi(name.to_owned())),
-        }
+        Self::ALL.into_iter().find(|api| api.name() == name).ok_or_else(|| UnknownApi(name.to_owned()))
     }
 }
 
 impl Api {
+    pub const ALL: [Self; 6] =
+        [Self::Chat, Self::Responses, Self::Anthropic, Self::Ollama, Self::Gemini, Self::Bedrock];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Chat => "openai-chat",
+            Self::Responses => "openai-responses",
+            Self::Anthropic => "anthropic",
+            Self::Ollama => "ollama",
+            Self::Gemini => "gemini",
+            Self::Bedrock => "bedrock",
+        }
+    }
+
+    pub(crate) fn adapter(self) -> &'static dyn Adapter {
+        match self {
+            Self::Chat => &chat::Chat,
+            Self::Responses => &responses::Responses,
+            Self::Anthropic => &blocks::Anthropic,
+            Self::Ollama => &ollama::Ollama,
+            Self::Gemini => &gemini::Gemini,
+            Self::Bedrock => &blocks::Bedrock,
+        }
+    }
+
     /// The body of an HTTP error. The caller is at fault when `status` is below 500.
     pub fn error_body(self, status: u16, code: &str, message: &str) -> String {
-        let (code, message) = (quote(code), quote(message));
-        if self == Self::Anthropic {
-            let kind = if status < 500 { &code } else { r#""api_error""# };
-            format!(r#"{{"type":"error","error":{{"type":{kind},"message":{message}}}}}"#)
-        } else {
-            let kind = if status < 500 { "invalid_request_error" } else { "server_error" };
-            format!(r#"{{"error":{{"message":{message},"type":"{kind}","param":null,"code":{code}}}}}"#)
-        }
+        self.adapter().error_body(status, code, message)
     }
 
     pub fn failure_body(self, failure: Failure) -> String {
         self.error_body(502, failure.code(), &failure.to_string())
     }
-
-    pub(crate) fn offer<'a>(self, request: &Object<'a>) -> Offer<'a> {
-        match self {
-            Self::Chat => chat::offer(request),
-            Self::Responses => responses::offer(request),
-            Self::Anthropic => anthropic::offer(request),
-        }
-    }
-
-    pub(crate) fn clean(
-        self,
-        request: &Request,
-        response: &Object,
-        report: &mut Report,
-        ids: CallIds,
-    ) -> Option<String> {
-        match self {
-            Self::Chat => chat::clean(request, response, report, ids),
-            Self::Responses => responses::clean(request, response, report, ids),
-            Self::Anthropic => anthropic::clean(request, response, report, ids),
-        }
-    }
-
-    pub(crate) fn events(self, request: Request) -> Box<dyn Events> {
-        match self {
-            Self::Chat => Box::new(chat::Chunks::new(request)),
-            Self::Responses => Box::new(responses::ResponseEvents::new(request)),
-            Self::Anthropic => Box::new(anthropic::MessageEvents::new(&request)),
-        }
-    }
 }
 
-/// Reads and writes one API's events. After a failure is recorded, only `write_error` is called.
+pub(crate) trait Adapter: Sync {
+    fn offer<'a>(&self, request: Node<'a>) -> Offer<'a>;
+
+    fn history_key(&self) -> &'static str {
+        "messages"
+    }
+
+    /// The tool results in one entry of the history.
+    fn tool_results<'a>(&self, message: Node<'a>) -> Vec<Node<'a>>;
+
+    /// An entry of the history, with `text` as JSON.
+    fn message(&self, is_user: bool, text: &str) -> String {
+        format!(r#"{{"role":"{}","content":{text}}}"#, if is_user { "user" } else { "assistant" })
+    }
+
+    /// The field that think text moves to. `None` where reasoning is signed, so that text cannot join it.
+    fn reasoning_field(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether a client joins all of a turn's deltas into one text.
+    fn has_one_text(&self) -> bool {
+        false
+    }
+
+    fn framing(&self) -> Framing {
+        Framing::Sse
+    }
+
+    /// Reads a whole response, and leaves its changes in `sink`.
+    fn clean(&self, response: Node, sink: &mut Sink);
+
+    /// A whole response in place of an error from which calls were rescued.
+    fn response_for(&self, _rescued: &Conclusion, _sink: &mut Sink) -> Option<String> {
+        None
+    }
+
+    fn events(&self) -> Box<dyn Events>;
+
+    /// `None` if one attempt's events can simply follow another's.
+    fn seam(&self) -> Option<Box<dyn Seam>> {
+        None
+    }
+
+    fn error_body(&self, status: u16, code: &str, message: &str) -> String;
+}
+
+/// Returns the response that replaces an error, if calls were rescued from it.
+pub(crate) fn clean_whole(adapter: &dyn Adapter, response: Node, sink: &mut Sink) -> Option<String> {
+    let Some(written) = failed_generation(response) else {
+        adapter.clean(response, sink);
+        return None;
+    };
+    let turn = sink.add_turn();
+    let rescued = Some(sink.conclude(turn, &Ending::Reported(written))).filter(|it| !it.calls.is_empty())?;
+    adapter.response_for(&rescued, sink)
+}
+
+/// Reads one stream. After a failure, only `write_error` is called.
 pub(crate) trait Events: Send + Sync {
-    /// Handles a frame whose data is a JSON object.
-    fn event<'a>(&mut self, frame: &Frame, event: &Object<'a>, sink: &mut Sink) -> Option<Repeatable<'a>>;
+    /// Handles a frame whose data is a JSON object, and no error.
+    fn event(&mut self, frame: &Frame, event: Node, sink: &mut Sink);
 
-    /// Handles any other frame.
+    /// Handles a frame that is no JSON object.
     fn other(&mut self, frame: &Frame, sink: &mut Sink) {
-        frame.write(None, &mut sink.output.bytes);
+        sink.send(frame);
     }
 
-    /// The upstream has ended, with or without a final event.
-    fn end(&mut self, sink: &mut Sink);
-
-    /// The judge of the last repeatable event.
-    fn judge(&mut self) -> &mut Judge;
-
-    /// Writes a repeat of that event, whose text the judge has changed. The new literal is the middle piece.
-    fn write_repeat(&mut self, pieces: [&[u8]; 3], output: &mut Output) {
-        output.write(&pieces);
+    /// Sends a repeat of a watched event, whose text has been fed. Returns whether it may repeat again.
+    fn repeat(&mut self, frame: &Frame, _is_emptied: bool, sink: &mut Sink) -> bool {
+        sink.send(frame);
+        true
     }
 
-    fn write_error(&mut self, failure: Failure, output: &mut Output);
-}
+    /// Ends the turns that have had no final event. Calls that are rescued from a report close the stream.
+    fn end(&mut self, ending: &Ending, sink: &mut Sink);
 
-#[derive(Default)]
-pub(crate) struct Output {
-    pub bytes: Vec<u8>,
-    pub report: Report,
-    pub committed: bool,
-    /// The final event has gone out. Whatever follows passes unread.
-    pub ended: bool,
-    /// The filter wrote the final event itself. Whatever follows is dropped.
-    pub closed: bool,
-    /// Events that matched a shape, and so never reached the API's module.
-    pub repeats: u64,
-}
-
-impl Output {
-    pub fn write(&mut self, pieces: &[&[u8]]) {
-        for piece in pieces {
-            self.bytes.extend_from_slice(piece);
-        }
-    }
-
-    pub fn close(&mut self) {
-        (self.ended, self.closed) = (true, true);
-    }
-
-    pub fn fail_over_limit(&mut self, limit: usize, unit: &'static str) {
-        self.report.failure = Some(Failure::OverLimit { limit, unit });
+    fn write_error(&mut self, body: String, sink: &mut Sink) {
+        sink.send_new("", body);
     }
 }
 
-pub(crate) struct Sink<'a> {
-    pub output: &'a mut Output,
-    pub ids: CallIds<'a>,
+/// What had gone out when an attempt's ending was set aside, beyond what a seam has seen.
+pub(crate) struct Sent {
+    pub next_sequence: u64,
+    /// The Responses items, each in its finished form.
+    pub items: Vec<String>,
 }
 
-impl Sink<'_> {
-    pub fn record(&mut self, verdict: Verdict) -> Vec<Rescued> {
-        let calls = self.output.report.record(verdict, self.ids);
-        self.output.committed |= !calls.is_empty();
-        calls
+/// Joins attempts into one valid stream. It sees each event that goes out, but for repeats in the first attempt.
+pub(crate) trait Seam: Send + Sync {
+    /// Takes note of an event, and fits it behind earlier attempts. Returns whether it goes out.
+    fn pass(&mut self, name: &str, event: Node, edits: &mut Edits) -> bool;
+
+    /// The attempt is over, and what comes next is another's.
+    fn hand_over(&mut self, sent: Sent);
+
+    /// The events that finish what the last attempt left open.
+    fn close(&mut self) -> Vec<Frame<'static>> {
+        Vec::new()
     }
 
-    pub fn has_failed(&self) -> bool {
-        self.output.report.failure.is_some()
-    }
-
-    /// Whether a turn's last text should go out. That of a dead turn alone is not worth losing failover for.
-    pub fn wants_last_text(&self) -> bool {
-        self.output.committed || !self.has_failed()
-    }
-}
-
-/// Reads the `tool_choice` of either OpenAI API. Chat nests under `function` what Responses writes flat.
-fn openai_offer<'a>(request: &Object<'a>, tools: Vec<Object<'a>>, format: &Object) -> Offer<'a> {
-    let function_name = |tool: &Object| {
-        let names = [tool.get("function").object().get("name"), tool.get("name")];
-        names
-            .into_iter()
-            .find(|name| name.is_string() && tool.kind() != "custom")
-            .map(|name| name.name().into())
-    };
-    let choice = request.get("tool_choice").object();
-    let chosen = match (&*request.get("tool_choice").name(), &*choice.kind()) {
-        ("none", _) => Some([].into()),
-        (_, "allowed_tools") => {
-            let lists = [choice.get("allowed_tools").object().get("tools"), choice.get("tools")];
-            Some(lists.into_iter().flat_map(Node::objects).filter_map(|tool| function_name(&tool)).collect())
-        }
-        (_, "auto" | "required") => None,
-        _ => choice.node.is_filled().then(|| function_name(&choice).into_iter().collect()),
-    };
-    Offer {
-        tools,
-        chosen,
-        single_call: request.get("parallel_tool_calls").0 == "false",
-        wants_json: format.kind().starts_with("json"),
-        ..Offer::default()
-    }
+    fn duplicate(&self) -> Box<dyn Seam>;
 }

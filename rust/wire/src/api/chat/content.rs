@@ -2,47 +2,57 @@
 
 use std::borrow::Cow;
 
-use crate::json::{self, Edits, Node, Object, quote};
+use crate::json::{self, Edits, Node, quote};
 
-pub struct Content<'a, 'h> {
-    holder: &'h Object<'a>,
+pub struct Content<'a> {
+    holder: Node<'a>,
     texts: Vec<Node<'a>>,
+    /// The text parts inside thinking parts.
+    pub thinking: Vec<Node<'a>>,
     pub has_other_parts: bool,
-    pub has_thinking: bool,
 }
 
-impl<'a, 'h> Content<'a, 'h> {
-    pub fn of(holder: &'h Object<'a>) -> Self {
+impl<'a> Content<'a> {
+    pub fn of(holder: Node<'a>) -> Self {
         let content = holder.get("content");
-        let (texts, others): (Vec<_>, Vec<_>) =
-            content.objects().into_iter().partition(|part| part.kind() == "text");
-        let texts = texts.iter().map(|part| part.get("text")).chain([content]);
-        Self {
-            holder,
-            texts: texts.filter(|text| text.is_string()).collect(),
-            has_other_parts: !others.is_empty(),
-            has_thinking: others.iter().any(|part| part.kind() == "thinking"),
+        let mut found = Self { holder, texts: Vec::new(), thinking: Vec::new(), has_other_parts: false };
+        for part in content.items() {
+            let kind = part.kind();
+            found.has_other_parts |= kind != "text";
+            match &*kind {
+                "text" => found.texts.push(part.get("text")),
+                "thinking" if part.get("thinking").is_array() => {
+                    found.thinking.extend(part.get("thinking").items());
+                }
+                "thinking" => found.thinking.push(part),
+                _ => {}
+            }
         }
+        found.texts.push(content);
+        found.texts.retain(|text| text.is_string());
+        found
     }
 
     pub fn texts(&self) -> Vec<Cow<'a, [u8]>> {
         self.texts.iter().map(|text| text.text()).collect()
     }
 
+    /// The one value that holds the text.
+    pub fn only_text(&self) -> Option<Node<'a>> {
+        if let [text] = self.texts[..] { Some(text) } else { None }
+    }
+
     /// Replaces the texts in order, and empties those that are left over.
-    pub fn write(&self, shown: &[Vec<u8>], edits: &mut Edits<'a>) {
+    pub fn write(&self, shown: &[Vec<u8>], edits: &mut Edits) {
         for (position, &node) in self.texts.iter().enumerate() {
-            let text = shown.get(position).map_or(&[][..], Vec::as_slice);
-            if *text != *node.text() {
-                edits.replace(node, quote(text));
-            }
+            edits.replace_text(node, shown.get(position).map_or(&[][..], Vec::as_slice));
         }
-        if self.texts.is_empty() {
-            let (content, text) = (self.holder.get("content"), quote(shown.concat()));
-            if content.is_array() {
-                edits.push(content, json::object(&[("type", quote("text")), ("text", text)]));
+        if self.texts.is_empty() && shown.iter().any(|text| !text.is_empty()) {
+            let text = quote(shown.concat());
+            if self.holder.get("content").is_array() {
+                edits.push(self.holder, "content", &json::object(&[("type", quote("text")), ("text", text)]));
             } else {
-                edits.set(self.holder, "content", text);
+                edits.set(self.holder, "content", &text);
             }
         }
     }

@@ -1,303 +1,281 @@
-//! Chat chunks. Whatever is added goes out before the finish and usage chunks, since the SDK forgets
-//! the usage when another chunk follows it.
+//! Chat chunks. Whatever is added goes out before the finish and usage chunks, since the SDK forgets the usage
+//! when another chunk follows it. A rescue waits for the end of the stream, since Azure may still send a
+//! `content_filter` after `stop`.
 
-use super::{Content, REASONING_FIELDS, TOOL_CALLS, add_reasoning, ending, groq, note_native, tool_calls};
-use crate::api::{Api, Events, MAX_OPEN, Output, Sink};
-use crate::json::{self, Edits, Object, quote};
-use crate::policy::{Ending, Judge, Verdict, is_blank};
-use crate::report::Failure;
-use crate::request::Request;
-use crate::shape::Repeatable;
-use crate::sse::{self, Frame};
+use std::mem;
+
+use super::calls::{ToolCalls, new_calls};
+use super::{Content, GROQ_FIELD, add_turn, ending, finish_reason, new_envelope, read_reasoning};
+use crate::api::Events;
+use crate::driver::{Ending, Stop};
+use crate::framing::{DONE, Frame};
+use crate::json::{self, Node, Slot, quote};
+use crate::outbox::Draft;
+use crate::shape::Lane;
+use crate::sink::{Conclusion, MAX_OPEN, Sink};
 
 /// What new chunks copy from the upstream's.
 const ENVELOPE_FIELDS: [&str; 5] = ["id", "created", "model", "system_fingerprint", "service_tier"];
+/// With more chunks than this behind a finish chunk, the stream's end is not waited for.
+const MAX_DEFERRED: usize = 64;
 
-type Members = Vec<(&'static str, String)>;
-
-#[derive(Clone, Copy, PartialEq)]
-enum State {
+enum Phase {
     Open,
-    Finished,
-    Rescued,
+    /// It has a finish reason, and its verdict waits.
+    Deferred(Ending),
+    Concluded(Stop),
+    /// More has come after the verdict.
+    Late(Ending),
 }
 
 struct Choice {
     index: u64,
-    judge: Judge,
-    state: State,
+    phase: Phase,
+    calls: ToolCalls,
 }
 
-impl Choice {
-    /// Ends the turn, and adds what is left of it to `delta`.
-    fn finish(&mut self, ending: Ending, delta: &mut Delta, sink: &mut Sink) {
-        let (text, reasoning) = self.judge.end_passage(ending.is_cut());
-        delta.text.extend(text);
-        delta.reasoning.extend(reasoning);
-        let calls = sink.record(self.judge.verdict(ending));
-        self.state = if calls.is_empty() { State::Finished } else { State::Rescued };
-        delta.calls = (!calls.is_empty()).then(|| tool_calls(&calls, true));
-    }
+/// A chunk that waits for the verdict.
+struct Deferred {
+    draft: Draft,
+    finish_reason: Option<Slot>,
+    /// Set if the chunk opens its choice, and so must carry the calls itself.
+    tool_calls: Option<Slot>,
 }
 
-/// What is to go out for one choice.
 #[derive(Default)]
-struct Delta {
-    text: Vec<u8>,
-    reasoning: Vec<u8>,
-    calls: Option<String>,
-}
+struct Envelope(Vec<(&'static str, String)>);
 
-impl Delta {
-    fn is_payload(&self) -> bool {
-        !is_blank(&self.text) || !is_blank(&self.reasoning)
+impl Envelope {
+    fn send(&self, index: u64, delta: &[(&str, String)], finish_reason: &str, sink: &mut Sink) {
+        let delta = json::object(delta);
+        let choices = format!(r#"[{{"index":{index},"delta":{delta},"finish_reason":{finish_reason}}}]"#);
+        let mut members = self.0.clone();
+        members.extend([("object", quote("chat.completion.chunk")), ("choices", choices)]);
+        sink.send_new("", json::object(&members));
+    }
+
+    fn send_entries(&self, index: u64, entries: &str, sink: &mut Sink) {
+        self.send(index, &[("tool_calls", format!("[{entries}]"))], "null", sink);
+    }
+
+    fn send_text(&self, index: u64, turn: usize, text: &[u8], thoughts: &[u8], sink: &mut Sink) {
+        let field = sink.turns[turn].reasoning_field().to_owned();
+        for (field, text) in [(&field[..], thoughts), ("content", text)] {
+            if !text.is_empty() && sink.wants_last_text() {
+                self.send(index, &[(field, quote(text))], "null", sink);
+            }
+        }
     }
 }
 
+/// A choice's position here is that of its turn.
+#[derive(Default)]
 pub struct Chunks {
-    request: Request,
     choices: Vec<Choice>,
-    /// The position of the choice that was read last.
-    current: usize,
-    /// Whether its delta had a `reasoning_content`, if only a null one.
-    has_reasoning_field: bool,
-    envelope: Members,
-    /// A usage chunk that came before its turn had ended.
-    usage: Vec<u8>,
+    envelope: Envelope,
+    deferred: Vec<Deferred>,
 }
 
 impl Chunks {
-    pub fn new(request: Request) -> Self {
-        Self {
-            request,
-            choices: Vec::new(),
-            current: 0,
-            has_reasoning_field: false,
-            envelope: Vec::new(),
-            usage: Vec::new(),
-        }
+    fn add_choice(&mut self, index: u64, turn: usize) -> usize {
+        self.choices.push(Choice { index, phase: Phase::Open, calls: ToolCalls::new(turn, true) });
+        turn
     }
 
-    fn read_choice<'a>(
+    /// Returns the slots of a chunk that must wait.
+    fn read_choice(
         &mut self,
-        choice: &Object<'a>,
-        edits: &mut Edits<'a>,
+        event: Node,
+        node: Node,
         sink: &mut Sink,
-    ) -> Option<Repeatable<'a>> {
-        let index = choice.get("index").number().unwrap_or(0);
-        self.current =
-            self.choices.iter().position(|known| known.index == index).unwrap_or(self.choices.len());
-        let is_first = self.current == self.choices.len();
-        if self.current == MAX_OPEN {
-            sink.output.fail_over_limit(MAX_OPEN, "choices");
+    ) -> Option<(Option<Slot>, Option<Slot>)> {
+        let index = node.get("index").number().unwrap_or(0);
+        let found = self.choices.iter().position(|known| known.index == index);
+        if found.is_none() && self.choices.len() == MAX_OPEN {
+            sink.fail_over_limit(MAX_OPEN, "choices");
             return None;
-        } else if is_first {
-            self.choices.push(Choice { index, judge: self.request.judge(), state: State::Open });
         }
-        let known = &mut self.choices[self.current];
-        let (fields, ending) = (choice.get("delta").object(), ending(choice.get("finish_reason")));
-        self.has_reasoning_field = !fields.get("reasoning_content").0.is_empty();
-        let content = Content::of(&fields);
+        let turn = found.unwrap_or_else(|| self.add_choice(index, add_turn(event, sink)));
+        let is_alone = self.choices.len() == 1 && event.get("choices").items().count() == 1;
+        let (envelope, choice) = (&self.envelope, &mut self.choices[turn]);
+        let send: super::calls::SendEntries =
+            &mut |entries, sink| envelope.send_entries(index, &entries, sink);
+        let (delta, stated) = (node.get("delta"), ending(node.get("finish_reason")));
+        let (content, has_calls) = (Content::of(delta), ToolCalls::are_in(delta));
+        let has_reasoning = read_reasoning(delta, &content, turn, sink);
         let text = content.texts().concat();
-        let mut delta = Delta::default();
-        let mut is_native = false;
-        if known.state == State::Open {
-            is_native = note_native(&fields, &content, &mut known.judge);
-            delta.text = known.judge.show(&text);
-            delta.reasoning = known.judge.take_reasoning();
-            if let Some(ending) = ending {
-                known.finish(ending, &mut delta, sink);
-            } else if is_native && known.judge.has_native_calls() {
-                delta.text.extend(known.judge.release_line_breaks());
+        if matches!(choice.phase, Phase::Concluded(_)) && (has_calls || !text.is_empty()) {
+            choice.phase = Phase::Late(Ending::Normal);
+        }
+        let ends = stated.as_ref().filter(|_| matches!(choice.phase, Phase::Open));
+        let mut shown = sink.turns[turn].text.show(&text);
+        if has_calls || ends.is_some() {
+            shown.extend(sink.turns[turn].text.end_run(ends.is_some_and(Ending::is_cut)));
+        }
+        let mut thoughts = sink.take_thoughts(turn);
+        // A chunk that opens the choice or holds reasoning must stay first, so it takes the additions.
+        let is_first = found.is_none() && delta.is_object();
+        let is_changed = shown != text || !thoughts.is_empty();
+        let mut is_apart = is_changed && !is_first && !has_reasoning && (has_calls || stated.is_some());
+        if is_apart && has_calls {
+            envelope.send_text(index, turn, &mem::take(&mut shown), &mem::take(&mut thoughts), sink);
+        }
+        choice.calls.read(delta, sink, send);
+
+        let mut conclusion = None;
+        match (&mut choice.phase, stated.clone()) {
+            (Phase::Open, Some(ending)) if is_alone && !ending.is_cut() && sink.turns[turn].may_rescue() => {
+                choice.phase = Phase::Deferred(ending);
             }
+            (Phase::Open, Some(ending)) => {
+                choice.calls.close_all(ending.is_cut(), sink, send);
+                choice.phase = Phase::Concluded(conclusion.insert(sink.conclude(turn, &ending)).stop);
+                is_apart |= sink.is_dead;
+            }
+            (Phase::Deferred(known) | Phase::Late(known), Some(ending)) if ending.is_cut() => *known = ending,
+            _ => {}
+        }
+        if is_apart {
+            envelope.send_text(index, turn, &mem::take(&mut shown), &mem::take(&mut thoughts), sink);
+        }
+        if shown != text {
+            content.write(&[shown], sink.edits());
+        }
+        match content.only_text().filter(|node| node.is_filled()) {
+            Some(text) if !has_calls && !has_reasoning => sink.repeats(text, Lane::Text(turn)),
+            _ => sink.pattern.is_unique |= !text.is_empty(),
+        }
+        sink.add_thoughts(turn, delta, &thoughts);
+        if let Some(Conclusion { calls, .. }) = conclusion {
+            let entries = new_calls(&calls, Some(choice.calls.next_index), &sink.request);
+            if !calls.is_empty() && is_first {
+                sink.edits().push(delta, "tool_calls", &entries);
+            } else if !calls.is_empty() {
+                envelope.send_entries(index, &entries, sink);
+            }
+            sink.begin_ending(Vec::new);
+        }
+        let stated = stated?;
+        sink.pattern.is_unique = true;
+        match choice.phase {
+            Phase::Concluded(stop) if stated != Ending::Abnormal => {
+                if let Some(reason) = finish_reason(stop) {
+                    sink.edits().set(node, "finish_reason", reason);
+                }
+                None
+            }
+            Phase::Deferred(_) => {
+                Some((Slot::of(node, "finish_reason"), Slot::of(delta, "tool_calls").filter(|_| is_first)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Ends a choice whose verdict is still to come.
+    fn finish(&mut self, turn: usize, unstated: &Ending, sink: &mut Sink) {
+        let (envelope, choice) = (&self.envelope, &mut self.choices[turn]);
+        let (index, is_deferred) = (choice.index, matches!(choice.phase, Phase::Deferred(_)));
+        let ending = match mem::replace(&mut choice.phase, Phase::Concluded(Stop::AsItCame)) {
+            Phase::Open => unstated.clone(),
+            Phase::Deferred(_) | Phase::Late(_) if *unstated == Ending::Abnormal => Ending::Abnormal,
+            Phase::Deferred(ending) | Phase::Late(ending) => ending,
+            concluded @ Phase::Concluded(_) => return choice.phase = concluded,
+        };
+        choice.calls.leave_event();
+        choice.calls.close_all(ending.is_cut(), sink, &mut |entries, sink| {
+            envelope.send_entries(index, &entries, sink);
+        });
+        let Conclusion { text, thoughts, calls, stop } = sink.conclude(turn, &ending);
+        if sink.has_failed() || calls.is_empty() {
+            envelope.send_text(index, turn, &text, &thoughts, sink);
         } else {
-            delta.text.clone_from(&text);
-        }
-        let state = known.state;
-        if state == State::Rescued && ending.is_some() {
-            edits.set(choice, "finish_reason", TOOL_CALLS.into());
-        }
-
-        // A chunk that opens the choice or holds native parts must stay first, so it takes the additions.
-        let in_place = fields.node.is_filled() && (ending.is_none() || is_first || is_native);
-        let is_changed = delta.text != text || !delta.reasoning.is_empty() || delta.calls.is_some();
-        if sink.has_failed() || (is_changed && !in_place) {
-            self.write_delta(index, delta, sink);
-            delta = Delta::default();
-        }
-        if sink.has_failed() {
-            return None;
-        }
-        sink.output.committed |= is_native
-            || delta.is_payload()
-            || content.has_other_parts
-            || ["refusal", "audio"].iter().any(|field| fields.get(field).is_filled());
-        if delta.text != text {
-            content.write(&[delta.text], edits);
-        }
-        add_reasoning(&fields, &delta.reasoning, edits);
-        if let Some(calls) = delta.calls {
-            edits.set(&fields, "tool_calls", calls);
-        }
-        (state == State::Open).then(|| repeatable(&fields, is_native)).flatten()
-    }
-
-    fn write_delta(&self, index: u64, delta: Delta, sink: &mut Sink) {
-        if sink.wants_last_text() {
-            sink.output.committed |= delta.is_payload();
-            let texts = [("reasoning_content", &delta.reasoning), ("content", &delta.text)];
-            for (field, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
-                self.write_chunk(index, &[(field, quote(text))], "null", sink.output);
+            if self.envelope.0.is_empty() && matches!(ending, Ending::Reported(_)) {
+                self.envelope.0 = new_envelope(&sink.request);
+                self.envelope.send(index, &[("role", quote("assistant"))], "null", sink);
+            }
+            self.envelope.send_text(index, turn, &text, &thoughts, sink);
+            let entries = new_calls(&calls, Some(choice.calls.next_index), &sink.request);
+            match self.deferred.first_mut().and_then(|first| Some((first.tool_calls.take()?, first))) {
+                Some((slot, first)) => first.draft.changes.edits.fill(slot, &format!("[{entries}]")),
+                None => self.envelope.send_entries(index, &entries, sink),
             }
         }
-        if let Some(calls) = delta.calls {
-            self.write_chunk(index, &[("tool_calls", calls)], "null", sink.output);
+        sink.begin_ending(Vec::new);
+        choice.phase = Phase::Concluded(stop);
+        let Some(reason) = finish_reason(stop) else { return };
+        if !is_deferred {
+            self.envelope.send(index, &[], reason, sink);
         }
-    }
-
-    fn write_chunk(&self, index: u64, delta: &[(&str, String)], finish_reason: &str, output: &mut Output) {
-        let delta = json::object(delta);
-        let choices = format!(r#"[{{"index":{index},"delta":{delta},"finish_reason":{finish_reason}}}]"#);
-        let mut members = self.envelope.clone();
-        members.extend([("object", quote("chat.completion.chunk")), ("choices", choices)]);
-        sse::write_event(None, &json::object(&members), &mut output.bytes);
-    }
-
-    /// Ends the choices that had no finish chunk.
-    fn finish_all(&mut self, ending: Ending, sink: &mut Sink) {
-        for position in 0..self.choices.len() {
-            let choice = &mut self.choices[position];
-            if choice.state != State::Open || sink.has_failed() {
-                continue;
-            }
-            let mut delta = Delta::default();
-            choice.finish(ending, &mut delta, sink);
-            let (index, state) = (choice.index, choice.state);
-            self.write_delta(index, delta, sink);
-            if state == State::Rescued {
-                self.write_chunk(index, &[], TOOL_CALLS, sink.output);
+        for Deferred { draft, finish_reason, .. } in &mut self.deferred {
+            if let Some(slot) = finish_reason.take() {
+                draft.changes.edits.fill(slot, reason);
             }
         }
-        sink.output.bytes.append(&mut self.usage);
-        sink.output.ended = true;
     }
 
-    /// Ends the stream with the calls of Groq's failed generation, in place of its error.
-    fn write_rescue(&mut self, verdict: Verdict, sink: &mut Sink) {
-        // The failed generation repeats whatever was streamed.
-        let mut opening = if sink.output.committed { Vec::new() } else { groq::prose(&verdict.turn) };
-        match self.choices.first_mut() {
-            None => {
-                self.envelope = groq::envelope(&self.request);
-                opening.push(("role", quote("assistant")));
+    fn send_deferred(&mut self, sink: &mut Sink) {
+        for deferred in self.deferred.drain(..) {
+            if !sink.has_failed() {
+                sink.send_draft(deferred.draft);
             }
-            Some(choice) if sink.output.committed => {
-                let (text, reasoning) = choice.judge.end_passage(true);
-                self.write_delta(0, Delta { text, reasoning, calls: None }, sink);
-            }
-            Some(_) => {}
         }
-        opening.push(("tool_calls", tool_calls(&sink.record(verdict), true)));
-        self.write_chunk(0, &opening, "null", sink.output);
-        self.write_chunk(0, &[], TOOL_CALLS, sink.output);
-        sink.output.bytes.append(&mut self.usage);
-        sse::write_event(None, "[DONE]", &mut sink.output.bytes);
-        sink.output.close();
     }
-
-    fn read_error(&mut self, frame: &Frame, event: &Object, sink: &mut Sink) {
-        let has_no_calls = |choice: &Choice| choice.state == State::Open && !choice.judge.has_native_calls();
-        if self.choices.len() <= 1
-            && self.choices.iter().all(has_no_calls)
-            && let Some(verdict) = groq::rescue(&self.request, event)
-        {
-            return self.write_rescue(verdict, sink);
-        }
-        self.finish_all(Ending::Stopped, sink);
-        frame.write(None, &mut sink.output.bytes);
-    }
-}
-
-fn repeatable<'a>(delta: &Object<'a>, is_native: bool) -> Option<Repeatable<'a>> {
-    let content = delta.get("content");
-    if content.is_filled() {
-        return (!is_native).then_some(Repeatable::Text(content));
-    }
-    let arguments =
-        || Some(delta.get("tool_calls").objects().first()?.get("function").object().get("arguments"));
-    let reasoning = REASONING_FIELDS.iter().map(|field| delta.get(field)).find(|text| text.is_filled());
-    reasoning.or_else(arguments).map(Repeatable::Opaque)
 }
 
 impl Events for Chunks {
-    fn event<'a>(&mut self, frame: &Frame, event: &Object<'a>, sink: &mut Sink) -> Option<Repeatable<'a>> {
-        if event.get("error").is_filled() {
-            self.read_error(frame, event, sink);
-            return None;
+    fn event(&mut self, frame: &Frame, event: Node, sink: &mut Sink) {
+        if self.deferred.len() == MAX_DEFERRED && matches!(self.choices[0].phase, Phase::Deferred(_)) {
+            self.finish(0, &Ending::Answer, sink);
         }
-        sink.output.bytes.append(&mut self.usage);
-        let choices = event.get("choices").objects();
-        if choices.is_empty() {
-            let is_early =
-                event.get("usage").is_filled() && self.choices.iter().any(|c| c.judge.is_holding());
-            frame.write(None, if is_early { &mut self.usage } else { &mut sink.output.bytes });
-            return None;
+        let is_waiting = self.choices.first().is_some_and(|it| matches!(it.phase, Phase::Deferred(_)));
+        if !is_waiting {
+            self.send_deferred(sink);
         }
-        if self.envelope.is_empty() {
-            let fields = ENVELOPE_FIELDS.into_iter().map(|field| (field, event.get(field).0));
-            let scalars = fields.filter(|(_, value)| !value.is_empty() && !value.contains('\n'));
-            self.envelope = scalars.map(|(field, value)| (field, value.to_owned())).collect();
+        let choices = event.get("choices");
+        if self.envelope.0.is_empty() && choices.is_filled() {
+            let fields = ENVELOPE_FIELDS.into_iter().map(|field| (field, event.get(field)));
+            self.envelope.0 =
+                fields.filter(|(_, it)| it.exists()).map(|(field, it)| (field, it.json())).collect();
         }
-        let mut edits = Edits::of(event);
-        let mut repeatable = None;
-        for choice in &choices {
-            repeatable = self.read_choice(choice, &mut edits, sink);
-            if sink.has_failed() {
-                return None;
+        // The usage must stay last, also where no finish chunk came before it.
+        let is_early = || sink.turns.iter().any(|turn| turn.text.is_holding() || turn.has_open_call());
+        let mut waits =
+            (!choices.is_filled() && event.get("usage").is_filled() && (is_waiting || is_early()))
+                .then_some((None, None));
+        for choice in choices.items() {
+            if !sink.has_failed() {
+                waits = self.read_choice(event, choice, sink).or(waits);
             }
         }
-        frame.write(edits.apply(), &mut sink.output.bytes);
-        repeatable.filter(|_| choices.len() == 1)
-    }
-
-    fn other(&mut self, frame: &Frame, sink: &mut Sink) {
-        if frame.data.starts_with("[DONE]") {
-            self.finish_all(Ending::Complete, sink);
-        }
-        if !sink.has_failed() {
-            frame.write(None, &mut sink.output.bytes);
+        match waits {
+            _ if sink.has_failed() => {}
+            Some((finish_reason, tool_calls)) => {
+                self.deferred.push(Deferred { draft: sink.draft(frame), finish_reason, tool_calls });
+            }
+            None => sink.send(frame),
         }
     }
 
-    fn end(&mut self, sink: &mut Sink) {
-        self.finish_all(Ending::Dropped, sink);
-    }
-
-    fn judge(&mut self) -> &mut Judge {
-        &mut self.choices[self.current].judge
-    }
-
-    fn write_repeat(&mut self, [before, text, after]: [&[u8]; 3], output: &mut Output) {
-        let reasoning = self.judge().take_reasoning();
-        if reasoning.is_empty() {
-            return output.write(&[before, text, after]);
+    fn end(&mut self, ending: &Ending, sink: &mut Sink) {
+        let is_report = matches!(ending, Ending::Reported(_)) && self.choices.len() <= 1;
+        if is_report && self.choices.is_empty() {
+            self.add_choice(0, sink.add_turn());
         }
-        output.committed |= !is_blank(&reasoning);
-        if !self.has_reasoning_field {
-            let reasoning = quote(reasoning);
-            return output.write(&[before, text, br#","reasoning_content":"#, reasoning.as_bytes(), after]);
+        let ending =
+            if is_report || !matches!(ending, Ending::Reported(_)) { ending } else { &Ending::Abnormal };
+        let was_open = self.choices.first().is_some_and(|choice| matches!(choice.phase, Phase::Open));
+        for turn in 0..self.choices.len() {
+            if is_report {
+                sink.turns[turn].usual_reasoning_field = GROQ_FIELD;
+            }
+            if !sink.has_failed() {
+                self.finish(turn, ending, sink);
+            }
         }
-        let frame = [before, text, after].concat();
-        let frame = Frame::new(&frame);
-        let event = Object::parse(&frame.data).unwrap_or_default();
-        let mut edits = Edits::of(&event);
-        for choice in event.get("choices").objects() {
-            add_reasoning(&choice.get("delta").object(), &reasoning, &mut edits);
+        self.send_deferred(sink);
+        if is_report && was_open && matches!(self.choices[0].phase, Phase::Concluded(Stop::Calls)) {
+            sink.send_new("", DONE);
+            sink.close();
         }
-        frame.write(edits.apply(), &mut output.bytes);
-    }
-
-    fn write_error(&mut self, failure: Failure, output: &mut Output) {
-        sse::write_event(None, &Api::Chat.failure_body(failure), &mut output.bytes);
     }
 }

@@ -1,101 +1,181 @@
-//! OpenAI Chat Completions: each choice is a turn with one passage.
+//! OpenAI Chat Completions: each choice is a turn.
 
+mod calls;
 mod content;
 mod events;
-mod groq;
+mod seam;
 
-use content::Content;
-pub use events::Chunks;
-
-use crate::json::{Edits, Node, Object, quote};
-use crate::policy::{Ending, Judge};
-use crate::report::{CallIds, Report, Rescued};
+use self::calls::{ToolCalls, new_calls};
+use self::content::Content;
+use super::{Adapter, Events, Seam, openai};
+use crate::driver::{Ending, Stop};
+use crate::json::{self, Node, quote};
+use crate::report::random_id;
 use crate::request::{Offer, Request};
+use crate::sink::{Conclusion, MAX_OPEN, Sink};
 
-/// Neither is standard, and both are in use.
-const REASONING_FIELDS: [&str; 2] = ["reasoning_content", "reasoning"];
-const TOOL_CALLS: &str = r#""tool_calls""#;
+/// Groq refuses a history that has `reasoning_content`.
+const GROQ_FIELD: &str = "reasoning";
 
-pub fn offer<'a>(request: &Object<'a>) -> Offer<'a> {
-    let mut tools = request.get("tools").objects();
-    tools.retain(|tool| tool.node.is_filled() && matches!(&*tool.kind(), "function" | ""));
-    super::openai_offer(request, tools, &request.get("response_format").object())
-}
+pub struct Chat;
 
-pub fn clean(request: &Request, response: &Object, report: &mut Report, ids: CallIds) -> Option<String> {
-    if let Some(verdict) = groq::rescue(request, response) {
-        return Some(groq::completion(request, verdict, report, ids));
-    }
-    let mut edits = Edits::of(response);
-    for choice in response.get("choices").objects() {
-        let message = choice.get("message").object();
-        if !message.node.is_filled() {
-            continue;
-        }
-        let mut judge = request.judge();
-        let content = Content::of(&message);
-        note_native(&message, &content, &mut judge);
-        let ending = ending(choice.get("finish_reason")).unwrap_or(Ending::Complete);
-        let (shown, reasoning) = judge.clean_passage(&content.texts(), ending.is_cut());
-        let calls = report.record(judge.verdict(ending), ids);
-        if report.failure.is_some() {
-            return None;
-        }
-        if !judge.is_intact() {
-            let is_emptied = shown.iter().all(Vec::is_empty) && !content.has_other_parts;
-            if is_emptied && (!calls.is_empty() || judge.has_native_calls()) {
-                edits.set(&message, "content", "null".into());
-            } else {
-                content.write(&shown, &mut edits);
+impl Adapter for Chat {
+    fn offer<'a>(&self, request: Node<'a>) -> Offer<'a> {
+        let mut offer = openai::offer(request, request.get("response_format"));
+        offer.tools.reserve(32);
+        for tool in request.get("tools").items() {
+            match &*tool.kind() {
+                "function" | "" => offer.tools.push((tool, None)),
+                kind => offer
+                    .others
+                    .push(tool.at(&[kind, "name"]).or(tool.at(&["function", "name"])).name().into()),
             }
         }
-        add_reasoning(&message, &reasoning, &mut edits);
-        if !calls.is_empty() {
-            edits.set(&message, "tool_calls", tool_calls(&calls, false));
-            edits.set(&choice, "finish_reason", TOOL_CALLS.into());
+        offer
+    }
+
+    fn tool_results<'a>(&self, message: Node<'a>) -> Vec<Node<'a>> {
+        tool_results(message)
+    }
+
+    fn reasoning_field(&self) -> Option<&'static str> {
+        Some("reasoning_content")
+    }
+
+    fn has_one_text(&self) -> bool {
+        true
+    }
+
+    fn clean(&self, response: Node, sink: &mut Sink) {
+        for choice in response.get("choices").items().filter(|choice| choice.get("message").is_filled()) {
+            if sink.turns.len() == MAX_OPEN {
+                sink.fail_over_limit(MAX_OPEN, "choices");
+            }
+            if !sink.has_failed() {
+                let turn = add_turn(response, sink);
+                clean_choice(choice, turn, sink);
+            }
         }
     }
-    edits.apply()
+
+    fn response_for(&self, rescued: &Conclusion, sink: &mut Sink) -> Option<String> {
+        let mut message = vec![
+            ("role", quote("assistant")),
+            ("content", if rescued.text.is_empty() { "null".into() } else { quote(&rescued.text) }),
+            ("tool_calls", format!("[{}]", new_calls(&rescued.calls, None, &sink.request))),
+        ];
+        if !rescued.thoughts.is_empty() {
+            let field = sink.request.settings.reasoning_field.as_deref().unwrap_or(GROQ_FIELD);
+            message.push((field, quote(&rescued.thoughts)));
+        }
+        let message = json::object(&message);
+        let choices = format!(r#"[{{"index":0,"message":{message},"finish_reason":"tool_calls"}}]"#);
+        let mut members = new_envelope(&sink.request);
+        members.extend([("object", quote("chat.completion")), ("choices", choices)]);
+        Some(json::object(&members))
+    }
+
+    fn events(&self) -> Box<dyn Events> {
+        Box::<events::Chunks>::default()
+    }
+
+    fn seam(&self) -> Option<Box<dyn Seam>> {
+        Some(Box::<seam::ChunkSeam>::default())
+    }
+
+    fn error_body(&self, status: u16, code: &str, message: &str) -> String {
+        openai::error_body(status, code, message)
+    }
 }
 
-/// Returns whether the message or delta holds native calls or reasoning.
-fn note_native(message: &Object, content: &Content, judge: &mut Judge) -> bool {
-    let calls = message.get("tool_calls").is_filled() || message.get("function_call").is_filled();
-    let reasoning =
-        content.has_thinking || REASONING_FIELDS.iter().any(|field| message.get(field).is_filled());
-    if calls {
-        judge.note_native_call();
-    }
-    if reasoning {
-        judge.note_native_reasoning();
-    }
-    calls || reasoning
+pub(super) fn tool_results(message: Node) -> Vec<Node> {
+    let is_result = matches!(&*message.get("role").name(), "tool" | "function");
+    is_result.then(|| message.get("content")).into_iter().collect()
 }
 
+fn add_turn(response: Node, sink: &mut Sink) -> usize {
+    let turn = sink.add_turn();
+    if response.get("x_groq").exists() {
+        sink.turns[turn].usual_reasoning_field = GROQ_FIELD;
+    }
+    turn
+}
+
+fn clean_choice(choice: Node, turn: usize, sink: &mut Sink) {
+    let (message, reason) = (choice.get("message"), choice.get("finish_reason"));
+    let ending = ending(reason).unwrap_or(Ending::Answer);
+    let content = Content::of(message);
+    read_reasoning(message, &content, turn, sink);
+    let shown = sink.turns[turn].text.clean_run(&content.texts(), ending.is_cut(), true);
+    let mut calls = ToolCalls::new(turn, false);
+    calls.read(message, sink, &mut |_, _| {});
+    calls.close_all(ending.is_cut(), sink, &mut |_, _| {});
+    let conclusion = sink.conclude(turn, &ending);
+    if let Some(shown) = shown {
+        let has_calls = !conclusion.calls.is_empty() || !sink.turns[turn].calls.is_empty();
+        if has_calls && shown.iter().all(Vec::is_empty) && !content.has_other_parts {
+            sink.edits().set(message, "content", "null");
+        } else {
+            content.write(&shown, sink.edits());
+        }
+    }
+    sink.add_thoughts(turn, message, &conclusion.thoughts);
+    if !conclusion.calls.is_empty() {
+        let calls = new_calls(&conclusion.calls, None, &sink.request);
+        sink.edits().push(message, "tool_calls", &calls);
+    }
+    if let Some(reason) = finish_reason(conclusion.stop) {
+        sink.edits().set(choice, "finish_reason", reason);
+    }
+}
+
+/// Reads all that a message or delta holds beside its text and calls. Returns whether there is any.
+fn read_reasoning(message: Node, content: &Content, turn: usize, sink: &mut Sink) -> bool {
+    // None of these fields is standard. A server that sends two repeats the text.
+    let field =
+        ["reasoning_content", "reasoning"].into_iter().map(|key| message.get(key)).find(|it| it.is_filled());
+    let mut has_reasoning = field.is_some();
+    if let Some(text) = field {
+        sink.reason(turn, text);
+    }
+    let details = message.get("reasoning_details").items().chain(message.get("thinking_blocks").items());
+    for detail in details.chain(content.thinking.iter().copied()) {
+        has_reasoning = true;
+        sink.turns[turn].is_signed |= detail.get("signature").is_filled();
+        if field.is_none() {
+            sink.reason(turn, detail.get("text").or(detail.get("thinking")));
+        }
+    }
+    let is_other = content.has_other_parts && content.thinking.is_empty();
+    let has_other = is_other || ["refusal", "audio", "images"].iter().any(|key| message.get(key).is_filled());
+    sink.turns[turn].has_other_content |= has_other;
+    has_reasoning || has_other
+}
+
+/// `None` while the turn goes on.
 fn ending(finish_reason: Node) -> Option<Ending> {
-    match &*finish_reason.name() {
-        "" => None,
-        "length" | "model_length" => Some(Ending::TokenLimit),
-        "content_filter" | "error" | "abort" => Some(Ending::Stopped),
-        _ => Some(Ending::Complete),
+    Some(match &*finish_reason.name().to_ascii_lowercase() {
+        "" => return None,
+        "stop" | "stop_sequence" | "end_turn" | "end" | "eos" | "eos_token" | "complete" => Ending::Answer,
+        "tool_calls" | "tool_call" | "tool_use" | "function_call" => Ending::Calls,
+        reason if reason.ends_with("malformed_function_call") => Ending::Reported(Vec::new()),
+        _ => Ending::Abnormal,
+    })
+}
+
+fn finish_reason(stop: Stop) -> Option<&'static str> {
+    match stop {
+        Stop::AsItCame => None,
+        Stop::Calls => Some(r#""tool_calls""#),
+        Stop::Answer => Some(r#""stop""#),
     }
 }
 
-fn add_reasoning<'a>(message: &Object<'a>, reasoning: &[u8], edits: &mut Edits<'a>) {
-    if !reasoning.is_empty() {
-        let native = message.get("reasoning_content").text();
-        edits.set(message, "reasoning_content", quote([&native, reasoning].concat()));
-    }
-}
-
-/// Streamed calls count from zero: a turn with native calls has none rescued.
-fn tool_calls(calls: &[Rescued], streamed: bool) -> String {
-    let calls = calls.iter().enumerate().map(|(index, Rescued { id, name, call })| {
-        let index = if streamed { format!(r#""index":{index},"#) } else { String::new() };
-        let arguments = quote(&call.arguments);
-        format!(
-            r#"{{{index}"id":{id},"type":"function","function":{{"name":{name},"arguments":{arguments}}}}}"#
-        )
-    });
-    format!("[{}]", calls.collect::<Vec<_>>().join(","))
+/// The fields of a completion that an error lacks.
+fn new_envelope(request: &Request) -> Vec<(&'static str, String)> {
+    vec![
+        ("id", quote(format!("chatcmpl-{}", random_id()))),
+        ("created", openai::now().to_string()),
+        ("model", quote(&request.model)),
+    ]
 }

@@ -1,210 +1,247 @@
-//! Responses events. A part's text comes five times: as deltas, in three `done` events and in the final
-//! response. The copies are cleaned anew rather than remembered, which keeps memory constant and gives
-//! the same text, since chunking never matters. While text is held the `done` events wait, since only a
-//! later event tells whether the turn was cut off. Sequence numbers are shifted past added events.
+//! Responses events. While text is held the `done` events of its part wait, since only a later event tells
+//! whether the turn was cut off.
 
 use std::mem;
 
-use llm_hygiene_core::Hygiene;
-
-use super::{CallItem, add_calls, clean_output, clean_text, ending, note_native, part_text, text_parts};
-use crate::api::{Api, Events, Output, Sink};
-use crate::json::{Edits, Node, Object, quote};
-use crate::policy::{Ending, Judge, is_blank};
-use crate::report::Failure;
-use crate::request::Request;
-use crate::shape::Repeatable;
-use crate::sse::{self, Frame};
+use super::items::{CallItem, Items, text_parts};
+use super::{ending, new_head, with_output};
+use crate::api::Events;
+use crate::driver::Ending;
+use crate::framing::Frame;
+use crate::json::{Document, Edits, Node, embed, quote};
+use crate::outbox::{Changes, Draft, Form, Mark};
+use crate::shape::Lane;
+use crate::sink::Sink;
 
 /// With more events waiting behind a finished part, it was not the end of the turn.
 const MAX_WAITING_EVENTS: usize = 8;
-const TEXT_DELTA: &str = "response.output_text.delta";
 
-/// The output index and content index of a text part.
-type Place = (u64, u64);
-
-struct Part {
-    place: Place,
-    /// As JSON. `None` when the text came only as a copy, so that no delta is owed.
-    item_id: Option<String>,
-    is_done: bool,
+#[derive(Default)]
+pub struct ResponseEvents {
+    items: Items,
+    /// The open part's `done` events, and any that came behind them.
+    waiting: Vec<Frame<'static>>,
+    /// The open part has had deltas, so its last text is owed as one.
+    owes_delta: bool,
+    /// The members that identify the response.
+    head: Option<String>,
 }
 
-pub struct ResponseEvents {
-    request: Request,
-    judge: Judge,
-    /// The part that the judge is reading.
-    part: Option<Part>,
-    /// The first part is read with other options than the rest.
-    first: Option<(Place, Hygiene)>,
-    furthest: Option<Place>,
-    waiting: Vec<Vec<u8>>,
-    next_output_index: u64,
-    next_sequence: u64,
-    added_events: u64,
-    has_started: bool,
+/// An event of ours, without its closing brace.
+pub fn new_event(name: &str, members: &str) -> String {
+    format!(r#"{{"type":"{name}",{members},"sequence_number":"#)
+}
+
+fn add_event(name: &str, members: &str, sink: &mut Sink) {
+    let data = new_event(name, members) + "0}";
+    let marks = vec![Mark::Sequence(data.len() - 2..data.len() - 1)];
+    sink.outbox.sequence.is_shifted = true;
+    sink.send_draft(Draft {
+        frame: Frame::new(name.to_owned(), data),
+        changes: Changes { edits: Edits::default(), marks },
+    });
+}
+
+fn forward(frame: &Frame, event: Node, sink: &mut Sink) {
+    let sequence = event.get("sequence_number");
+    if sequence.number().is_some() {
+        sink.changes.marks.push(Mark::Sequence(sequence.range()));
+        sink.repeats(sequence, Lane::Sequence);
+    }
+    sink.send(frame);
+}
+
+fn skip(sink: &mut Sink) {
+    sink.changes.clear();
+    (sink.outbox.sequence.is_shifted, sink.pattern.is_unique) = (true, true);
 }
 
 impl ResponseEvents {
-    pub fn new(request: Request) -> Self {
-        Self {
-            judge: request.judge(),
-            request,
-            part: None,
-            first: None,
-            furthest: None,
-            waiting: Vec::new(),
-            next_output_index: 0,
-            next_sequence: 0,
-            added_events: 0,
-            has_started: false,
+    /// The position of the item that an event is about.
+    fn item_of(&mut self, event: Node, sink: &mut Sink) -> Option<usize> {
+        let (index, id) =
+            (event.get("output_index").number(), event.get("item_id").or(event.at(&["item", "id"])));
+        let is_about_item = index.is_some() || id.exists() || event.kind().starts_with("response.output_");
+        is_about_item.then(|| self.items.find(index, id, sink))
+    }
+
+    /// Sends an event about an item, unless that is withheld.
+    fn forward_about(&self, position: usize, frame: &Frame, event: Node, sink: &mut Sink) {
+        let Some(index) = self.items.all[position].index else { return skip(sink) };
+        let node = event.get("output_index");
+        if node.number().is_some_and(|upstream| upstream != index) {
+            sink.edits().write_number(node.range(), index);
+            sink.repeats(node, Lane::Index(index));
         }
+        forward(frame, event, sink);
     }
 
-    fn forward<'a>(&mut self, frame: &Frame, event: &Object<'a>, mut edits: Edits<'a>, output: &mut Output) {
-        if let Some(sequence) = event.get("sequence_number").number() {
-            let sequence = sequence.saturating_add(self.added_events);
-            self.next_sequence = sequence.saturating_add(1);
-            if self.added_events > 0 {
-                edits.set(event, "sequence_number", sequence.to_string());
-            }
-        }
-        output.repeats = 0;
-        frame.write(edits.apply(), &mut output.bytes);
-    }
-
-    fn add_event(&mut self, name: &str, members: &str, output: &mut Output) {
-        let sequence = self.next_sequence.saturating_add(mem::take(&mut output.repeats));
-        self.next_sequence = sequence.saturating_add(1);
-        self.added_events += 1;
-        let data = format!(r#"{{"type":"{name}",{members},"sequence_number":{sequence}}}"#);
-        sse::write_event(Some(name), &data, &mut output.bytes);
-    }
-
-    fn enter_part(&mut self, place: Place, item_id: Option<Node>, output: &mut Output) {
-        if self.part.as_ref().is_some_and(|part| part.place == place && self.waiting.is_empty()) {
-            return;
-        }
-        self.end_part(output);
-        self.first.get_or_insert_with(|| (place, self.judge.hygiene().clone()));
-        self.furthest = self.furthest.max(Some(place));
-        self.part = Some(Part { place, item_id: item_id.map(|id| quote(id.text())), is_done: false });
-    }
-
-    /// Ends a part that is not the end of the turn.
-    fn end_part(&mut self, output: &mut Output) {
-        let (rest, _) = self.judge.end_passage(false);
-        self.leave_part(&rest, false, output);
-    }
-
-    /// Sends the part's last text, and the events that waited for it.
-    fn leave_part(&mut self, rest: &[u8], cut: bool, output: &mut Output) {
-        if let Some(Part { place: (item, content), item_id: Some(id), .. }) = self.part.take()
-            && !rest.is_empty()
-        {
-            output.committed |= !is_blank(rest);
-            let members = format!(
-                r#""item_id":{id},"output_index":{item},"content_index":{content},"delta":{},"logprobs":[]"#,
-                quote(rest)
+    /// Ends the open part, and sends its last text and the events that waited for it.
+    fn end_part(&mut self, is_cut: bool, sink: &mut Sink) {
+        let rest = sink.turns[0].text.end_run(is_cut);
+        if let (Some((item, part)), true) = (self.items.open_part(), self.owes_delta && !rest.is_empty()) {
+            let place = format!(
+                r#""item_id":{},"output_index":{},"content_index":{part}"#,
+                item.id,
+                item.index.unwrap_or(0)
             );
-            self.add_event(TEXT_DELTA, &members, output);
+            add_event(
+                "response.output_text.delta",
+                &format!(r#"{place},"delta":{},"logprobs":[]"#, quote(rest)),
+                sink,
+            );
         }
-        for raw in mem::take(&mut self.waiting) {
-            let frame = Frame::new(&raw);
-            let event = Object::parse(&frame.data).unwrap_or_default();
-            self.forward_copies(&frame, &event, &copies(&event), cut, output);
+        self.items.leave_part(sink);
+        let (changes, lanes) = (mem::take(&mut sink.changes), sink.pattern.lanes.len());
+        for frame in mem::take(&mut self.waiting) {
+            if let Some(event) = Document::parse(frame.data()) {
+                self.read(&frame, event.root(), sink);
+            }
+        }
+        sink.changes = changes;
+        sink.pattern.lanes.truncate(lanes);
+    }
+
+    fn enter_part(&mut self, position: usize, index: u64, has_deltas: bool, sink: &mut Sink) {
+        if !self.items.is_open(position, index) || !self.waiting.is_empty() {
+            self.end_part(false, sink);
+            self.items.enter_part(position, index, sink);
+            self.owes_delta = has_deltas;
         }
     }
 
-    fn forward_copies<'a>(
-        &mut self,
-        frame: &Frame,
-        event: &Object<'a>,
-        copies: &[(Place, Node<'a>)],
-        cut: bool,
-        output: &mut Output,
-    ) {
-        let mut edits = Edits::of(event);
-        for &(place, text) in copies {
-            let first = self.first.as_ref().filter(|(first, _)| *first == place);
-            let hygiene = first.map_or_else(|| self.judge.hygiene(), |(_, hygiene)| hygiene);
-            let judge = &mut Judge::new(hygiene.clone(), false);
-            clean_text(text, cut && Some(place) == self.furthest, judge, &mut edits);
-        }
-        self.forward(frame, event, edits, output);
-    }
-
-    fn read_text<'a>(
-        &mut self,
-        frame: &Frame,
-        event: &Object<'a>,
-        output: &mut Output,
-    ) -> Option<Repeatable<'a>> {
-        let (delta, mut edits) = (event.get("delta"), Edits::of(event));
-        if delta.is_filled() {
-            self.enter_part(place(event), Some(event.get("item_id")), output);
-            let text = delta.text();
-            let changed = self.judge.feed(&text);
-            output.committed |= !is_blank(changed.unwrap_or(&text));
-            if let Some(shown) = changed {
-                edits.replace(delta, quote(shown));
-            }
-        }
-        self.forward(frame, event, edits, output);
-        delta.is_filled().then_some(Repeatable::Text(delta))
-    }
-
-    /// Handles any event that neither carries a text delta nor ends the stream.
-    fn read_other<'a>(
-        &mut self,
-        frame: &Frame,
-        event: &Object<'a>,
-        output: &mut Output,
-    ) -> Option<Repeatable<'a>> {
-        let kind = event.kind();
-        let is_opening = kind.ends_with(".added") && !kind.contains("annotation");
-        if self.waiting.len() == MAX_WAITING_EVENTS
-            || (is_opening && self.part.as_ref().is_some_and(|it| it.is_done))
-        {
-            self.end_part(output);
-        }
-        let item = event.get("item").object();
-        note_native(&item, &mut self.judge);
-        output.committed |= !matches!(&*item.kind(), "" | "message" | "reasoning");
-
-        let copies = copies(event);
-        for &(place, text) in &copies {
-            if Some(place) > self.furthest && text.is_filled() {
-                self.enter_part(place, None, output);
-                output.committed |= !is_blank(&self.judge.show(&text.text()));
-            }
-        }
-        if let Some(part) = &mut self.part {
-            part.is_done |= copies.iter().any(|(place, _)| *place == part.place);
-            if part.is_done && self.judge.is_holding() {
-                self.waiting.push(frame.raw.to_vec());
-                return None;
-            }
-        }
-        self.forward_copies(frame, event, &copies, false, output);
+    fn read_text(&mut self, position: usize, event: Node, sink: &mut Sink) {
         let delta = event.get("delta");
-        output.committed |= delta.is_filled();
-        delta.is_filled().then_some(Repeatable::Opaque(delta))
+        if delta.is_filled() {
+            self.enter_part(position, event.get("content_index").number().unwrap_or(0), true, sink);
+            let state = &mut *sink.state;
+            if let Some(shown) = state.turns[0].text.feed(&delta.text()) {
+                state.changes.edits.write_text(delta.range(), None, shown);
+            }
+            sink.repeats(delta, Lane::Text(0));
+        }
     }
 
-    /// Ends the turn and sends its calls. Returns their items.
-    fn finish(&mut self, ending: Ending, sink: &mut Sink) -> Vec<String> {
-        sink.output.ended = true;
-        let (rest, _) = self.judge.end_passage(ending.is_cut());
-        let calls = if self.has_started { sink.record(self.judge.verdict(ending)) } else { Vec::new() };
-        if sink.wants_last_text() {
-            self.leave_part(&rest, ending.is_cut(), sink.output);
+    /// Returns whether an event with these copies of text must wait.
+    fn read_copies(&mut self, position: usize, copies: &[(u64, Node)], sink: &mut Sink) -> bool {
+        for &(index, text) in copies {
+            if text.is_filled() && !self.items.has_part(position, index) {
+                self.enter_part(position, index, false, sink);
+                sink.turns[0].text.feed(&text.text());
+            }
         }
-        let mut items = Vec::new();
-        for (rescued, offset) in calls.iter().zip(0..) {
-            let call = CallItem::new(&self.request, rescued);
-            let at = format!(r#""output_index":{}"#, self.next_output_index.saturating_add(offset));
-            let CallItem { id, name, arguments, .. } = &call;
+        let is_done = copies.iter().any(|&(index, _)| self.items.is_open(position, index));
+        if is_done && !sink.turns[0].text.is_holding() {
+            self.end_part(false, sink);
+        }
+        self.items.open.is_some() && (is_done || !self.waiting.is_empty())
+    }
+
+    /// Handles an event that does not end the stream.
+    fn read(&mut self, frame: &Frame, event: Node, sink: &mut Sink) {
+        let kind = event.kind();
+        let kind = kind.strip_prefix("response.").unwrap_or_default();
+        let (node, delta) = (event.get("item"), event.get("delta"));
+        let is_opening = kind.ends_with("added") && !kind.contains("annotation") && !self.waiting.is_empty();
+        let is_other_item = node.is_object() && node.kind() != "message" && kind.ends_with("added");
+        if is_opening || is_other_item || self.waiting.len() == MAX_WAITING_EVENTS {
+            self.end_part(false, sink);
+        }
+        let Some(position) = self.item_of(event, sink) else { return forward(frame, event, sink) };
+        let part = event.get("content_index").number().unwrap_or(0);
+        let copies = match kind {
+            "output_text.done" => vec![(part, event.get("text"))],
+            "content_part.done" if event.get("part").kind() == "output_text" => {
+                vec![(part, event.at(&["part", "text"]))]
+            }
+            "output_item.done" => text_parts(node).collect(),
+            _ => Vec::new(),
+        };
+        if kind != "output_text.delta" && self.read_copies(position, &copies, sink) {
+            sink.pattern.is_unique = true;
+            return self.waiting.push(frame.to_owned());
+        }
+        let mut rest = Vec::new();
+        match (kind, self.items.all[position].call) {
+            ("output_text.delta", _) => self.read_text(position, event, sink),
+            ("output_item.added", _) if node.is_object() => {
+                self.items.describe(position, node, sink);
+                if let (Some(call), true) = (self.items.all[position].call, node.get("arguments").is_filled())
+                {
+                    // The SDK appends the deltas to these, so they are the first piece.
+                    sink.feed_call(0, call, node, "arguments", Form::Text);
+                }
+                self.items.write_call(position, node, sink);
+            }
+            ("output_item.done", _) if node.is_object() => {
+                if node.kind() != "message" && self.items.all[position].sent.is_none() {
+                    self.end_part(false, sink);
+                }
+                rest = self.items.read_item(position, node, false, false, sink);
+                self.items.write_item(position, node, sink);
+            }
+            ("function_call_arguments.delta", Some(call)) => {
+                sink.feed_call(0, call, event, "delta", Form::Text);
+            }
+            ("function_call_arguments.done", _) => {
+                rest = self.items.close_call(position, event, false, sink);
+                self.items.write_call(position, event, sink);
+            }
+            ("reasoning_text.delta" | "reasoning.delta", _) => {
+                self.items.all[position].has_deltas = true;
+                sink.reason(0, delta);
+            }
+            ("output_text.done" | "content_part.done", _) => {
+                let is_changed =
+                    copies.iter().any(|&(part, text)| self.items.write_part(position, part, text, sink));
+                // The SDK parses this event as the answer that the format asks for, and the message's phase has gone out.
+                if is_changed
+                    && kind == "output_text.done"
+                    && sink.request.wants_json
+                    && !sink.turns[0].text.calls().is_empty()
+                {
+                    return skip(sink);
+                }
+            }
+            _ if delta.is_filled() => {
+                sink.turns[0].note_thoughts(&delta.text());
+                sink.repeats(delta, Lane::Opaque);
+            }
+            _ => {}
+        }
+        self.send_rest(position, &rest, sink);
+        if node.is_object() {
+            self.note_sent(position, frame, kind == "output_item.done", sink);
+        }
+        self.forward_about(position, frame, event, sink);
+        if kind == "output_item.done" {
+            let further = mem::take(&mut self.items.all[position].further);
+            self.send_calls(&further, sink);
+            self.items.all[position].further = further;
+        }
+    }
+
+    /// Keeps the item in the event that is being read, as it goes out.
+    fn note_sent(&mut self, position: usize, frame: &Frame, is_done: bool, sink: &mut Sink) {
+        let edited = sink.edits().clone().applied(frame.data());
+        let item = Document::parse(&edited).map(|event| embed(event.root().get("item").source()));
+        self.items.all[position].sent = item.map(|item| (item, is_done));
+    }
+
+    fn send_rest(&self, position: usize, rest: &[u8], sink: &mut Sink) {
+        let item = &self.items.all[position];
+        if let (Some(index), false) = (item.index, rest.is_empty()) {
+            let members = format!(r#""output_index":{index},"item_id":{},"delta":{}"#, item.id, quote(rest));
+            add_event("response.function_call_arguments.delta", &members, sink);
+        }
+    }
+
+    fn send_calls(&mut self, calls: &[CallItem], sink: &mut Sink) {
+        for call in calls {
+            let at = format!(r#""output_index":{}"#, self.items.next_index);
+            (self.items.next_index, self.items.is_renumbering) =
+                (self.items.next_index.saturating_add(1), true);
+            let CallItem { id, name, arguments, .. } = call;
             let events = [
                 ("output_item.added", format!(r#""item":{}"#, call.added())),
                 ("function_call_arguments.delta", format!(r#""item_id":{id},"delta":{arguments}"#)),
@@ -215,110 +252,124 @@ impl ResponseEvents {
                 ("output_item.done", format!(r#""item":{}"#, call.done())),
             ];
             for (name, members) in events {
-                self.add_event(&format!("response.{name}"), &format!("{at},{members}"), sink.output);
+                add_event(&format!("response.{name}"), &format!("{at},{members}"), sink);
             }
-            items.push(call.done());
         }
-        items
     }
 
-    fn read_final(&mut self, frame: &Frame, event: &Object, sink: &mut Sink) {
-        let (kind, response) = (event.kind(), event.get("response").object());
-        let ending = match (&*kind, ending(&response)) {
-            ("response.completed", ending) => ending,
-            ("response.incomplete", Ending::Complete | Ending::TokenLimit) => Ending::TokenLimit,
-            _ => Ending::Stopped,
-        };
-        let (mut whole, mut edits) = (self.request.judge(), Edits::of(event));
-        clean_output(&response, ending, &mut whole, &mut edits);
-        if self.first.is_none() && !self.judge.has_native_calls() {
-            self.judge = whole;
-        } else if whole.has_native_calls() {
-            self.judge.note_native_call();
+    /// Closes the calls that are still open, and judges the turn. `response` may be missing.
+    fn finish(&mut self, response: Option<Node>, ending: &Ending, sink: &mut Sink) -> Vec<CallItem> {
+        self.end_part(ending.is_cut(), sink);
+        for position in 0..self.items.all.len() {
+            let item = &self.items.all[position];
+            let Some(call) =
+                item.call.filter(|&call| response.is_none() || sink.turns[0].calls[call].has_arguments())
+            else {
+                continue;
+            };
+            let (rest, further) = sink.close_call(0, call, ending.is_cut());
+            self.send_rest(position, &rest, sink);
+            self.items.all[position].further.extend(further.iter().map(CallItem::new));
         }
-        self.next_output_index = self.next_output_index.max(response.get("output").items().len() as u64);
-        let items = self.finish(ending, sink);
-        if sink.has_failed() {
-            return;
+        if let Some(response) = response {
+            self.items.read_output(response, ending, sink);
         }
-        add_calls(&response, &items, &mut edits);
-        if items.is_empty() || kind == "response.completed" {
-            return self.forward(frame, event, edits, sink.output);
+        for call in self.items.all.iter().filter_map(|item| item.call) {
+            sink.close_call(0, call, true);
         }
-        edits.set(event, "type", quote("response.completed"));
-        self.forward(&Frame::new(b"event: response.completed\ndata:\n\n"), event, edits, sink.output);
+        sink.conclude(0, ending).calls.iter().map(CallItem::new).collect()
+    }
+
+    fn begin_ending(&self, sink: &mut Sink) {
+        sink.begin_ending(|| self.items.finished().map(|(_, json)| json).collect());
+        sink.is_ended = true;
+    }
+
+    /// Ends a stream that a server broke off with its report, from which `calls` were rescued.
+    fn complete(&mut self, calls: &[CallItem], sink: &mut Sink) {
+        let head = self.head.take().unwrap_or_else(|| {
+            let head = new_head(sink);
+            add_event(
+                "response.created",
+                &format!(r#""response":{}"#, with_output(&head, "in_progress", &[])),
+                sink,
+            );
+            head
+        });
+        let mut output = Vec::new();
+        for (item, json) in self.items.finished() {
+            if let (Some(index), Some((_, false))) = (item.index, &item.sent) {
+                add_event(
+                    "response.output_item.done",
+                    &format!(r#""output_index":{index},"item":{json}"#),
+                    sink,
+                );
+            }
+            output.push(json);
+        }
+        self.send_calls(calls, sink);
+        output.extend(calls.iter().map(CallItem::done));
+        add_event(
+            "response.completed",
+            &format!(r#""response":{}"#, with_output(&head, "completed", &output)),
+            sink,
+        );
+        sink.close();
     }
 }
 
 impl Events for ResponseEvents {
-    fn event<'a>(&mut self, frame: &Frame, event: &Object<'a>, sink: &mut Sink) -> Option<Repeatable<'a>> {
-        let kind = event.kind();
-        self.has_started |= kind.starts_with("response.");
-        if let Some(index) = event.get("output_index").number() {
-            self.next_output_index = self.next_output_index.max(index.saturating_add(1));
+    fn event(&mut self, frame: &Frame, event: Node, sink: &mut Sink) {
+        let (kind, response) = (event.kind(), event.get("response"));
+        if !kind.starts_with("response.") {
+            return forward(frame, event, sink);
         }
-        let is_final =
-            matches!(&*kind, "response.completed" | "response.incomplete" | "response.failed" | "error");
-        let repeatable = if is_final || event.get("error").is_filled() {
-            self.read_final(frame, event, sink);
-            None
-        } else if kind == TEXT_DELTA {
-            self.read_text(frame, event, sink.output)
-        } else {
-            self.read_other(frame, event, sink.output)
+        if sink.turns.is_empty() {
+            sink.add_turn();
+            let members = ["id", "object", "created_at", "model"]
+                .map(|key| format!(r#""{key}":{}"#, response.get(key).json()));
+            self.head = Some(members.join(","));
+        }
+        if sink.turns[0].text.kept.as_ref().is_some_and(|kept| kept.len() > crate::MAX_EVENT_BYTES) {
+            return sink.fail_over_limit(crate::MAX_EVENT_BYTES, "bytes per event");
+        }
+        let ending = match &*kind {
+            "response.completed" => ending(response),
+            "response.incomplete" | "response.failed" => Ending::Abnormal,
+            _ => return self.read(frame, event, sink),
         };
-        repeatable.filter(|_| self.added_events == 0)
-    }
-
-    fn other(&mut self, frame: &Frame, sink: &mut Sink) {
-        if frame.data.starts_with("[DONE]") {
-            self.end(sink);
-        }
+        sink.report.has_upstream_failed = kind == "response.failed";
+        let calls = self.finish(Some(response), &ending, sink);
+        self.send_calls(&calls, sink);
+        self.begin_ending(sink);
         if !sink.has_failed() {
-            frame.write(None, &mut sink.output.bytes);
+            self.items.write_output(response, &calls, sink);
+            forward(frame, event, sink);
         }
     }
 
-    fn end(&mut self, sink: &mut Sink) {
-        if !sink.output.ended {
-            self.finish(Ending::Dropped, sink);
+    fn end(&mut self, ending: &Ending, sink: &mut Sink) {
+        let is_report = matches!(ending, Ending::Reported(_));
+        if is_report && sink.turns.is_empty() {
+            sink.add_turn();
         }
-    }
-
-    fn judge(&mut self) -> &mut Judge {
-        &mut self.judge
+        if sink.turns.is_empty() {
+            return;
+        }
+        let calls =
+            self.finish(None, if *ending == Ending::Answer { &Ending::Dropped } else { ending }, sink);
+        if is_report && !calls.is_empty() {
+            return self.complete(&calls, sink);
+        }
+        self.send_calls(&calls, sink);
+        self.begin_ending(sink);
     }
 
     /// The documented event is flat, but the SDK raises only on a nested `error`, so it has both.
-    fn write_error(&mut self, failure: Failure, output: &mut Output) {
-        let (code, message) = (quote(failure.code()), quote(failure.to_string()));
-        let body = Api::Responses.failure_body(failure);
+    fn write_error(&mut self, body: String, sink: &mut Sink) {
+        let Some(document) = Document::parse(body.as_bytes()) else { return };
+        let [code, message] = ["code", "message"].map(|key| document.root().at(&["error", key]).json());
         let nested = &body[1..body.len() - 1];
-        self.add_event(
-            "error",
-            &format!(r#""code":{code},"message":{message},"param":null,{nested}"#),
-            output,
-        );
-    }
-}
-
-fn place(event: &Object) -> Place {
-    let index = |key| event.get(key).number().unwrap_or(0);
-    (index("output_index"), index("content_index"))
-}
-
-/// The whole texts in a `done` event.
-fn copies<'a>(event: &Object<'a>) -> Vec<(Place, Node<'a>)> {
-    let place = place(event);
-    match &*event.kind() {
-        "response.output_text.done" => vec![(place, event.get("text"))],
-        "response.content_part.done" => {
-            part_text(&event.get("part").object()).map(|text| (place, text)).into_iter().collect()
-        }
-        "response.output_item.done" => {
-            let parts = text_parts(&event.get("item").object());
-            parts.into_iter().map(|(content, text)| ((place.0, content), text)).collect()
-        }
-        _ => Vec::new(),
+        add_event("error", &format!(r#""code":{code},"message":{message},"param":null,{nested}"#), sink);
     }
 }

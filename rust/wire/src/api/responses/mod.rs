@@ -1,153 +1,111 @@
-//! OpenAI Responses. Each text part is a passage. A message that cleaning leaves empty stays, since a
-//! stream has announced it by then, and a reasoning item must be followed by its message.
+//! OpenAI Responses. A message that cleaning leaves empty stays, since a stream has announced it by then, and
+//! a reasoning item must be followed by its message.
 
 mod events;
+mod items;
+mod seam;
 
-use std::collections::HashMap;
+use self::items::{CallItem, Items};
+use super::{Adapter, Events, Seam, openai};
+use crate::driver::Ending;
+use crate::json::{Node, quote};
+use crate::report::random_id;
+use crate::request::Offer;
+use crate::sink::{Conclusion, Sink};
 
-pub use events::ResponseEvents;
+pub struct Responses;
 
-use crate::json::{Edits, Node, Object, quote};
-use crate::policy::{Ending, Judge};
-use crate::report::{CallIds, Report, Rescued, random_id};
-use crate::request::{Offer, Request};
+impl Adapter for Responses {
+    fn offer<'a>(&self, request: Node<'a>) -> Offer<'a> {
+        let mut offer = openai::offer(request, request.at(&["text", "format"]));
+        let adds_tools = |item: &Node| {
+            matches!(item.get("type").source(), br#""additional_tools""# | br#""tool_search_output""#)
+        };
+        let added =
+            request.get("input").items().filter(adds_tools).flat_map(|item| item.get("tools").items());
+        let is_stored = request.get("previous_response_id").or(request.get("conversation")).is_filled();
+        offer.has_unseen_tools = request.get("prompt").is_filled();
+        for entry in request.get("tools").items().chain(added) {
+            let kind = entry.kind();
+            offer.has_unseen_tools |= is_stored && kind == "tool_search";
+            let namespace = (kind == "namespace").then(|| entry.get("name"));
+            for tool in entry.get("tools").items().chain(namespace.is_none().then_some(entry)) {
+                if tool.kind() == "function" && openai::is_called_directly(tool) {
+                    offer.tools.push((tool, namespace));
+                } else {
+                    offer.others.push(tool.get("name").name().into());
+                }
+            }
+        }
+        offer
+    }
 
-/// Output items that the client must answer. The server has already run the other kinds.
-const NATIVE_CALLS: [&str; 7] = [
-    "function_call",
-    "custom_tool_call",
-    "computer_call",
-    "local_shell_call",
-    "shell_call",
-    "apply_patch_call",
-    "mcp_approval_request",
-];
+    fn history_key(&self) -> &'static str {
+        "input"
+    }
 
-pub fn offer<'a>(request: &Object<'a>) -> Offer<'a> {
-    let mut functions = Vec::new();
-    for tool in request.get("tools").objects() {
-        if tool.kind() == "namespace" {
-            functions.extend(tool.get("tools").objects().into_iter().map(|inner| (inner, tool.get("name"))));
-        } else {
-            functions.push((tool, Node::default()));
+    fn tool_results<'a>(&self, item: Node<'a>) -> Vec<Node<'a>> {
+        let kind = item.kind();
+        (kind.ends_with("_call_output") || kind == "mcp_call")
+            .then(|| item.get("output"))
+            .into_iter()
+            .collect()
+    }
+
+    fn clean(&self, response: Node, sink: &mut Sink) {
+        if response.get("output").is_array() {
+            let (mut items, ending) = (Items::default(), ending(response));
+            sink.add_turn();
+            items.read_output(response, &ending, sink);
+            let calls: Vec<_> = sink.conclude(0, &ending).calls.iter().map(CallItem::new).collect();
+            items.write_output(response, &calls, sink);
         }
     }
-    functions.retain(|(tool, _)| tool.kind() == "function");
-    // A name that two namespaces share could mean either.
-    let mut homes = HashMap::new();
-    for (tool, namespace) in &functions {
-        let home = homes.entry(tool.get("name").name()).or_insert(Some(namespace.0));
-        *home = home.filter(|&home| home == namespace.0);
-    }
-    let tools = functions.into_iter().map(|(tool, _)| tool);
-    let tools = tools.filter(|tool| homes[&tool.get("name").name()].is_some()).collect();
-    let namespaces = homes.into_iter().filter_map(|(name, home)| {
-        Some((name.into_owned(), home.filter(|&home| Node(home).is_string())?.to_owned()))
-    });
-    let format = request.get("text").object().get("format").object();
-    Offer { namespaces: namespaces.collect(), ..super::openai_offer(request, tools, &format) }
-}
 
-pub fn clean(request: &Request, response: &Object, report: &mut Report, ids: CallIds) -> Option<String> {
-    if !response.get("output").is_array() {
-        return None;
+    fn response_for(&self, rescued: &Conclusion, sink: &mut Sink) -> Option<String> {
+        let text = (!rescued.text.is_empty())
+            .then(|| message(&quote(format!("msg_{}", random_id())), &[&rescued.text]));
+        let calls = rescued.calls.iter().map(|call| CallItem::new(call).done());
+        Some(with_output(&new_head(sink), "completed", &text.into_iter().chain(calls).collect::<Vec<_>>()))
     }
-    let (mut judge, mut edits) = (request.judge(), Edits::of(response));
-    let ending = ending(response);
-    clean_output(response, ending, &mut judge, &mut edits);
-    let calls = report.record(judge.verdict(ending), ids);
-    let items: Vec<_> = calls.iter().map(|call| CallItem::new(request, call).done()).collect();
-    add_calls(response, &items, &mut edits);
-    edits.apply()
-}
 
-fn clean_output<'a>(response: &Object<'a>, ending: Ending, judge: &mut Judge, edits: &mut Edits<'a>) {
-    let items = response.get("output").objects();
-    for (position, item) in items.iter().enumerate() {
-        note_native(item, judge);
-        let mut parts = text_parts(item).into_iter().peekable();
-        while let Some((_, node)) = parts.next() {
-            let is_last = position + 1 == items.len() && parts.peek().is_none();
-            clean_text(node, ending.is_cut() && is_last, judge, edits);
-        }
+    fn events(&self) -> Box<dyn Events> {
+        Box::<events::ResponseEvents>::default()
     }
-    // Some servers send the SDK's convenience field too.
-    if !judge.is_intact() && response.get("output_text").is_string() {
-        edits.set(response, "output_text", quote(judge.text()));
+
+    fn seam(&self) -> Option<Box<dyn Seam>> {
+        Some(Box::<seam::ResponseSeam>::default())
+    }
+
+    fn error_body(&self, status: u16, code: &str, message: &str) -> String {
+        openai::error_body(status, code, message)
     }
 }
 
-fn clean_text<'a>(node: Node<'a>, cut: bool, judge: &mut Judge, edits: &mut Edits<'a>) {
-    let text = node.text();
-    let (shown, _) = judge.clean_passage(&[&text], cut);
-    if shown[0] != *text {
-        edits.replace(node, quote(&shown[0]));
+fn ending(response: Node) -> Ending {
+    if matches!(&*response.get("status").name(), "completed" | "") {
+        Ending::Normal
+    } else {
+        Ending::Abnormal
     }
 }
 
-/// The answer text of an item, with the index of each part.
-fn text_parts<'a>(item: &Object<'a>) -> Vec<(u64, Node<'a>)> {
-    let parts = if item.kind() == "message" { item.get("content").objects() } else { Vec::new() };
-    (0..).zip(&parts).filter_map(|(index, part)| Some((index, part_text(part)?))).collect()
+/// The members of a response that an error lacks.
+fn new_head(sink: &Sink) -> String {
+    let (id, now, model) = (random_id(), openai::now(), quote(&sink.request.model));
+    format!(r#""id":"resp_{id}","object":"response","created_at":{now},"model":{model}"#)
 }
 
-fn part_text<'a>(part: &Object<'a>) -> Option<Node<'a>> {
-    (part.kind() == "output_text").then(|| part.get("text"))
+fn with_output(head: &str, status: &str, items: &[String]) -> String {
+    format!(r#"{{{head},"status":"{status}","output":[{}]}}"#, items.join(","))
 }
 
-fn note_native(item: &Object, judge: &mut Judge) {
-    match &*item.kind() {
-        "reasoning" => judge.note_native_reasoning(),
-        kind if NATIVE_CALLS.contains(&kind) => judge.note_native_call(),
-        _ => {}
-    }
+fn text_part(text: &[u8]) -> String {
+    format!(r#"{{"type":"output_text","text":{},"annotations":[]}}"#, quote(text))
 }
 
-fn ending(response: &Object) -> Ending {
-    let reason = response.get("incomplete_details").object().get("reason").name();
-    match (&*response.get("status").name(), &*reason) {
-        ("completed" | "", _) => Ending::Complete,
-        ("incomplete", reason) if reason != "content_filter" => Ending::TokenLimit,
-        _ => Ending::Stopped,
-    }
-}
-
-/// Appends rescued calls. Their turn is complete, even if the token limit came right after them.
-fn add_calls<'a>(response: &Object<'a>, items: &[String], edits: &mut Edits<'a>) {
-    if items.is_empty() {
-        return;
-    }
-    if response.get("output").is_array() {
-        edits.push(response.get("output"), items.join(","));
-    }
-    edits.replace(response.get("status"), quote("completed"));
-    edits.replace(response.get("incomplete_details"), "null".into());
-}
-
-/// A `function_call` output item, as pieces of JSON.
-struct CallItem {
-    id: String,
-    name: String,
-    arguments: String,
-    identity: String,
-}
-
-impl CallItem {
-    fn new(request: &Request, Rescued { id: call_id, name, call }: &Rescued) -> Self {
-        let id = quote(format!("fc_{}", random_id()));
-        let namespace = request.namespaces.get(&call.name).map(|home| format!(r#","namespace":{home}"#));
-        let identity = format!(
-            r#""type":"function_call","id":{id},"call_id":{call_id},"name":{name}{}"#,
-            namespace.unwrap_or_default()
-        );
-        Self { id, name: name.clone(), arguments: quote(&call.arguments), identity }
-    }
-
-    fn added(&self) -> String {
-        format!(r#"{{{},"arguments":"","status":"in_progress"}}"#, self.identity)
-    }
-
-    fn done(&self) -> String {
-        format!(r#"{{{},"arguments":{},"status":"completed"}}"#, self.identity, self.arguments)
-    }
+/// A finished message, with its id as JSON.
+fn message(id: &str, texts: &[&[u8]]) -> String {
+    let parts = texts.iter().map(|text| text_part(text)).collect::<Vec<_>>().join(",");
+    format!(r#"{{"type":"message","id":{id},"role":"assistant","status":"completed","content":[{parts}]}}"#)
 }

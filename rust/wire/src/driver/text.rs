@@ -1,0 +1,245 @@
+//! A turn's answer text. It comes in runs, with reasoning or calls between them; one stream of the engine
+//! reads them all.
+
+use std::mem;
+use std::sync::Arc;
+
+use llm_hygiene_core::{Call, Shown, Stream, Turn};
+
+use crate::request::Request;
+
+/// Past this, held text is no longer compared with what comes out.
+const MAX_TRACKED_BYTES: usize = 8192;
+/// How much of a failed turn the model is shown again.
+const MAX_SAID_BYTES: usize = 64 << 10;
+
+/// What the open run holds.
+#[derive(Default)]
+struct Run {
+    /// What was fed and has not come out, unless `is_changed`.
+    unshown: Vec<u8>,
+    is_changed: bool,
+    /// Held line breaks that went out early, to be skipped when the engine shows them.
+    advanced: Vec<u8>,
+}
+
+impl Run {
+    #[inline]
+    fn account(&mut self, fed: &[u8], shown: &mut Vec<u8>) {
+        if !self.is_changed {
+            self.unshown.extend_from_slice(fed);
+            self.is_changed = self.unshown.len() > shown.len() + MAX_TRACKED_BYTES
+                || (!shown.is_empty() && !self.unshown.starts_with(shown));
+            if !self.is_changed && !shown.is_empty() {
+                self.unshown.drain(..shown.len());
+            }
+        }
+        if !self.advanced.is_empty() {
+            let repeated = shown.iter().zip(&self.advanced).take_while(|(a, b)| a == b).count();
+            shown.drain(..repeated);
+            self.advanced.drain(..if shown.is_empty() { repeated } else { self.advanced.len() });
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visibility {
+    /// Only blanks have been shown.
+    Nothing,
+    /// The same, after an earlier attempt's text, from which a blank line will set this one's apart.
+    Continuing,
+    Something,
+}
+
+pub struct Text {
+    request: Arc<Request>,
+    /// Made on first use, since most whole responses never need it.
+    stream: Option<Stream>,
+    run: Option<Run>,
+    shown: Vec<u8>,
+    visibility: Visibility,
+    was_intact: bool,
+    was_last_visible: bool,
+    /// The text as the model wrote it, if it may be needed for a retry.
+    said: Option<Vec<u8>>,
+    /// The text that was shown, for an adapter that must repeat it.
+    pub kept: Option<Vec<u8>>,
+}
+
+impl Text {
+    pub fn new(request: Arc<Request>, follows_text: bool) -> Self {
+        Self {
+            said: request.settings.may_retry.then(Vec::new),
+            request,
+            stream: None,
+            run: None,
+            shown: Vec::new(),
+            visibility: if follows_text { Visibility::Continuing } else { Visibility::Nothing },
+            was_intact: true,
+            was_last_visible: false,
+            kept: None,
+        }
+    }
+
+    /// Returns the text to show in place of `text`, or `None` when it passes as it is.
+    #[inline]
+    pub fn feed(&mut self, text: &[u8]) -> Option<&[u8]> {
+        if text.is_empty() {
+            return None;
+        }
+        self.note_said(text);
+        let run = self.run.get_or_insert_default();
+        let shown = match self.stream.get_or_insert_with(|| self.request.stream()).feed(text) {
+            Shown::Unchanged if run.advanced.is_empty() && self.visibility == Visibility::Something => {
+                if let Some(kept) = &mut self.kept {
+                    kept.extend_from_slice(text);
+                }
+                self.was_last_visible = !is_blank(text);
+                return None;
+            }
+            Shown::Unchanged => text,
+            Shown::Changed(shown) => shown,
+        };
+        self.shown.clear();
+        self.shown.extend_from_slice(shown);
+        run.account(text, &mut self.shown);
+        self.note_shown();
+        (self.shown != text).then_some(&self.shown)
+    }
+
+    #[inline]
+    fn note_said(&mut self, text: &[u8]) {
+        if let Some(said) = self.said.as_mut().filter(|said| said.len() < MAX_SAID_BYTES) {
+            said.extend_from_slice(&text[..text.len().min(MAX_SAID_BYTES)]);
+        }
+    }
+
+    #[inline]
+    fn note_shown(&mut self) {
+        self.was_last_visible = !is_blank(&self.shown);
+        if self.visibility != Visibility::Something && self.was_last_visible {
+            if self.visibility == Visibility::Continuing {
+                self.shown.splice(..0, *b"\n\n");
+            }
+            self.visibility = Visibility::Something;
+        }
+        if let Some(kept) = &mut self.kept {
+            kept.extend_from_slice(&self.shown);
+        }
+    }
+
+    /// `feed`, with an owned result.
+    pub fn show(&mut self, text: &[u8]) -> Vec<u8> {
+        self.feed(text).unwrap_or(text).to_vec()
+    }
+
+    /// Ends the open run, and returns its last text.
+    pub fn end_run(&mut self, is_cut: bool) -> Vec<u8> {
+        let (Some(mut run), Some(stream)) = (self.run.take(), &mut self.stream) else { return Vec::new() };
+        stream.end_block(is_cut).clone_into(&mut self.shown);
+        run.account(b"", &mut self.shown);
+        self.was_intact = !run.is_changed && run.unshown.is_empty();
+        self.note_shown();
+        mem::take(&mut self.shown)
+    }
+
+    /// Cleans a whole run that comes in blocks. Returns the text of each, or `None` if all stay as they are.
+    /// `is_all` says that the turn has no other text.
+    pub fn clean_run(
+        &mut self,
+        blocks: &[impl AsRef<[u8]>],
+        is_cut: bool,
+        is_all: bool,
+    ) -> Option<Vec<Vec<u8>>> {
+        if let ([text], true, None) = (blocks, is_all, &self.stream)
+            && self.request.hygiene().is_plain(text.as_ref())
+        {
+            self.note_said(text.as_ref());
+            if !is_blank(text.as_ref()) {
+                self.visibility = Visibility::Something;
+            }
+            if let Some(kept) = &mut self.kept {
+                kept.extend_from_slice(text.as_ref());
+            }
+            return None;
+        }
+        let mut texts: Vec<Vec<u8>> = Vec::with_capacity(blocks.len());
+        for block in blocks {
+            if let Some(previous) = texts.last_mut() {
+                previous.extend(self.release_line_breaks());
+            }
+            texts.push(self.show(block.as_ref()));
+        }
+        self.was_intact = true;
+        let rest = self.end_run(is_cut);
+        texts.last_mut()?.extend(rest);
+        (!self.was_intact).then_some(texts)
+    }
+
+    /// Gives up held line breaks now, so that they stay with the block that they end.
+    pub fn release_line_breaks(&mut self) -> Vec<u8> {
+        let Some(Run { unshown, is_changed: false, advanced }) = &mut self.run else { return Vec::new() };
+        let breaks = unshown.strip_prefix(&advanced[..]).filter(|rest| is_blank(rest)).unwrap_or_default();
+        advanced.extend_from_slice(breaks);
+        if let Some(kept) = &mut self.kept {
+            kept.extend_from_slice(breaks);
+        }
+        breaks.to_vec()
+    }
+
+    /// The think text since the last take.
+    #[inline]
+    pub fn take_thoughts(&mut self) -> Vec<u8> {
+        self.stream.as_mut().map(Stream::take_reasoning).unwrap_or_default()
+    }
+
+    /// The server took the reasoning out itself, so the text does not start inside it.
+    pub fn leave_reasoning(&mut self) {
+        if self.run.is_none() && self.request.hygiene().options().starts_in_reasoning {
+            self.stream.get_or_insert_with(|| self.request.stream()).leave_reasoning();
+        }
+    }
+
+    /// Whether the open run may still show text, or has had some removed.
+    pub fn is_holding(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.is_changed || run.unshown != run.advanced)
+    }
+
+    /// Whether the last `feed` showed more than blanks.
+    pub fn was_last_visible(&self) -> bool {
+        self.was_last_visible
+    }
+
+    /// Whether the last run came out as it went in.
+    pub fn was_intact(&self) -> bool {
+        self.was_intact
+    }
+
+    #[inline]
+    pub fn is_visible(&self) -> bool {
+        self.visibility == Visibility::Something
+    }
+
+    pub fn has_removed_user_turn(&self) -> bool {
+        self.stream.as_ref().is_some_and(Stream::has_removed_user_turn)
+    }
+
+    /// The calls in the runs that have ended.
+    pub fn calls(&self) -> &[Call] {
+        self.stream.as_ref().map_or(&[], Stream::calls)
+    }
+
+    pub fn said(&self) -> &[u8] {
+        self.said.as_deref().unwrap_or_default()
+    }
+
+    /// What the text came to. Any further text starts afresh.
+    pub fn finish(&mut self, is_truncated: bool) -> Turn {
+        self.run = None;
+        self.stream.take().map(|stream| stream.finish(is_truncated)).unwrap_or_default()
+    }
+}
+
+pub fn is_blank(text: &[u8]) -> bool {
+    text.iter().all(u8::is_ascii_whitespace)
+}

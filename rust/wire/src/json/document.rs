@@ -1,0 +1,251 @@
+//! One pass lists every value's place. A missing value is a `Node` too, so look-ups chain and a wrong type
+//! reads as absent. The document remembers which values were looked up: no other can have had an effect.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::ops::Range;
+
+use super::{BOM, decode, embed, scan};
+
+/// No API has a field of its own below this depth. Deeper containers are one value.
+const MAX_DEPTH: usize = 10;
+
+#[derive(Clone, Copy, Default)]
+struct Key {
+    /// Its opening quote, or for an array's item the value's first byte.
+    start: u32,
+    end: u32,
+    is_plain: bool,
+}
+
+struct Value {
+    key: Key,
+    start: u32,
+    end: u32,
+    /// The position of the first value that is not inside this one.
+    after: u32,
+    is_plain: bool,
+    is_read: Cell<bool>,
+}
+
+pub struct Document<'a> {
+    source: &'a [u8],
+    values: Vec<Value>,
+}
+
+impl<'a> Document<'a> {
+    /// `None` unless `source` is one JSON object.
+    pub fn parse(source: &'a [u8]) -> Option<Self> {
+        u32::try_from(source.len()).ok()?;
+        let start = scan::spaces(source, if source.starts_with(BOM) { BOM.len() } else { 0 });
+        source.get(start).filter(|&&byte| byte == b'{')?;
+        let mut document = Self { source, values: Vec::with_capacity((16 + source.len() / 12).min(2048)) };
+        let end = document.read_container(Key::default(), start, 0)?;
+        (scan::spaces(source, end) == source.len()).then_some(document)
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.values[0].is_read.set(true);
+        Node { document: self, at: 0 }
+    }
+
+    /// The values that nobody looked up, outer ones first.
+    pub fn unread(&self) -> impl Iterator<Item = Range<usize>> {
+        self.values.iter().filter(|value| !value.is_read.get()).map(Value::range)
+    }
+
+    #[inline]
+    #[allow(clippy::cast_possible_truncation, reason = "`parse` has checked the length")]
+    fn push(&mut self, key: Key, start: usize, end: usize, is_plain: bool) {
+        let (start, end, after) = (start as u32, end as u32, self.values.len() as u32 + 1);
+        self.values.push(Value { key, start, end, after, is_plain, is_read: Cell::new(false) });
+    }
+
+    #[allow(clippy::cast_possible_truncation, reason = "`parse` has checked the length")]
+    fn read_container(&mut self, key: Key, start: usize, depth: usize) -> Option<usize> {
+        let (source, position) = (self.source, self.values.len());
+        let closer = if source[start] == b'{' { b'}' } else { b']' };
+        self.push(key, start, start, false);
+        let mut at = scan::spaces(source, start + 1);
+        while *source.get(at)? != closer {
+            let mut key = Key { start: at as u32, end: at as u32, is_plain: true };
+            if closer == b'}' {
+                let (end, is_plain) = (source[at] == b'"').then(|| scan::string(source, at))??;
+                (key.end, key.is_plain) = (end as u32, is_plain);
+                at = scan::spaces(source, end);
+                at = (*source.get(at)? == b':').then(|| scan::spaces(source, at + 1))?;
+            }
+            at = scan::spaces(source, self.read_value(key, at, depth)?);
+            match *source.get(at)? {
+                b',' => at = scan::spaces(source, at + 1),
+                byte if byte == closer => {}
+                _ => return None,
+            }
+        }
+        let after = self.values.len() as u32;
+        let container = &mut self.values[position];
+        (container.end, container.after) = (at as u32 + 1, after);
+        Some(at + 1)
+    }
+
+    #[inline]
+    fn read_value(&mut self, key: Key, start: usize, depth: usize) -> Option<usize> {
+        let (end, is_plain) = match self.source.get(start)? {
+            b'"' => scan::string(self.source, start)?,
+            b'{' | b'[' if depth < MAX_DEPTH => return self.read_container(key, start, depth + 1),
+            b'{' | b'[' => (scan::container(self.source, start, false)?, false),
+            _ => (scan::scalar(self.source, start)?, false),
+        };
+        self.push(key, start, end, is_plain);
+        Some(end)
+    }
+}
+
+impl Value {
+    fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    document: &'a Document<'a>,
+    at: usize,
+}
+
+impl<'a> Node<'a> {
+    fn value(self) -> Option<&'a Value> {
+        self.document.values.get(self.at)
+    }
+
+    fn read(self) -> Self {
+        self.value().inspect(|value| value.is_read.set(true));
+        self
+    }
+
+    pub fn missing(self) -> Self {
+        Self { at: usize::MAX, ..self }
+    }
+
+    pub fn exists(self) -> bool {
+        self.value().is_some()
+    }
+
+    /// Where it lies in the source. Empty if it is missing.
+    pub fn range(self) -> Range<usize> {
+        self.value().map(Value::range).unwrap_or_default()
+    }
+
+    /// Its range with its key, if it has one.
+    pub(super) fn member_range(self) -> Range<usize> {
+        self.value().map(|value| value.key.start as usize..value.end as usize).unwrap_or_default()
+    }
+
+    pub fn source(self) -> &'a [u8] {
+        &self.document.source[self.range()]
+    }
+
+    /// Its source, to be written into new JSON.
+    pub fn json(self) -> String {
+        if self.exists() { embed(self.source()) } else { "null".into() }
+    }
+
+    /// The members or items, without counting as a look-up.
+    pub(super) fn children(self) -> impl Iterator<Item = Self> {
+        let end = self.value().map_or(0, |value| value.after as usize);
+        let mut next = self.at.saturating_add(1);
+        std::iter::from_fn(move || {
+            let child = (next < end).then_some(Self { at: next, ..self })?;
+            next = self.document.values[next].after as usize;
+            Some(child)
+        })
+    }
+
+    /// The last member of that name, as the SDKs read it.
+    pub fn get(self, key: &str) -> Self {
+        self.children().filter(|child| child.has_key(key)).last().map_or(self.missing(), Self::read)
+    }
+
+    /// The value at the end of a path of keys.
+    pub fn at(self, path: &[&str]) -> Self {
+        path.iter().fold(self, |node, key| node.get(key))
+    }
+
+    #[inline]
+    pub fn has_key(self, wanted: &str) -> bool {
+        let Some(Value { key, .. }) = self.value() else { return false };
+        let literal = &self.document.source[key.start as usize..key.end as usize];
+        if key.is_plain {
+            literal.len() == wanted.len() + 2 && literal[1..=wanted.len()] == *wanted.as_bytes()
+        } else {
+            decode(literal, &mut Vec::new()) == wanted.as_bytes()
+        }
+    }
+
+    /// This value, or `other` if it is missing or `null`.
+    pub fn or(self, other: Self) -> Self {
+        if matches!(self.source(), b"" | b"null") { other } else { self }
+    }
+
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        if self.is_array() { self } else { self.missing() }.children().map(Self::read)
+    }
+
+    pub fn is_array(self) -> bool {
+        self.source().starts_with(b"[")
+    }
+
+    pub fn is_object(self) -> bool {
+        self.source().starts_with(b"{")
+    }
+
+    pub fn is_string(self) -> bool {
+        self.source().starts_with(b"\"")
+    }
+
+    pub fn is_true(self) -> bool {
+        self.source() == b"true"
+    }
+
+    pub fn is_false(self) -> bool {
+        self.source() == b"false"
+    }
+
+    /// Whether there is a value other than `null` or an empty string, array or object.
+    pub fn is_filled(self) -> bool {
+        match self.source() {
+            b"" | b"null" | b"\"\"" => false,
+            [b'[' | b'{', inside @ .., _] => !inside.trim_ascii_start().is_empty(),
+            _ => true,
+        }
+    }
+
+    /// The decoded string; empty for any other value.
+    pub fn text(self) -> Cow<'a, [u8]> {
+        match self.source() {
+            [b'"', inside @ .., _] if self.value().is_some_and(|value| value.is_plain) => inside.into(),
+            literal @ [b'"', ..] => {
+                let mut text = Vec::new();
+                decode(literal, &mut text);
+                text.into()
+            }
+            _ => Cow::default(),
+        }
+    }
+
+    /// The string as a name to match on.
+    pub fn name(self) -> Cow<'a, str> {
+        match self.text() {
+            Cow::Borrowed(text) => String::from_utf8_lossy(text),
+            Cow::Owned(text) => String::from_utf8_lossy(&text).into_owned().into(),
+        }
+    }
+
+    pub fn kind(self) -> Cow<'a, str> {
+        self.get("type").name()
+    }
+
+    pub fn number(self) -> Option<u64> {
+        str::from_utf8(self.source()).ok()?.parse().ok()
+    }
+}

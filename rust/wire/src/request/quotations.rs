@@ -1,0 +1,91 @@
+//! The tool results of a request. They are read only when a response holds call markup.
+
+use std::fmt;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use llm_hygiene_core::Quotations;
+
+use super::Bytes;
+use crate::api::Api;
+use crate::json::{Document, unescape};
+
+/// A result is a JSON string, which often holds JSON, whose strings may hold a call's JSON.
+const ESCAPE_LAYERS: usize = 3;
+/// Searching for each of many calls would be quadratic, so later ones are looked up in an index.
+const MAX_SEARCHES: usize = 64;
+const WINDOW: usize = 16;
+
+pub struct ToolResults {
+    api: Api,
+    body: Bytes,
+    /// How many there are, and all of them in their plain form.
+    read: OnceLock<(usize, Vec<u8>)>,
+    searches: AtomicUsize,
+    /// Every run of `WINDOW` bytes, sorted, by where it starts.
+    index: OnceLock<Vec<u32>>,
+}
+
+impl ToolResults {
+    pub fn new(api: Api, body: Bytes) -> Self {
+        Self { api, body, read: OnceLock::new(), searches: AtomicUsize::new(0), index: OnceLock::new() }
+    }
+
+    pub fn body(&self) -> &[u8] {
+        (*self.body).as_ref()
+    }
+
+    pub fn count(&self) -> usize {
+        self.read().0
+    }
+
+    fn read(&self) -> &(usize, Vec<u8>) {
+        self.read.get_or_init(|| {
+            let Some(request) = Document::parse(self.body()) else { return (0, Vec::new()) };
+            let adapter = self.api.adapter();
+            let history = request.root().get(adapter.history_key()).items();
+            let results: Vec<_> = history.flat_map(|message| adapter.tool_results(message)).collect();
+            (results.len(), results.iter().flat_map(|result| plain(result.source())).collect())
+        })
+    }
+}
+
+/// Text without whitespace and escapes, which a model changes freely when it quotes.
+fn plain(text: &[u8]) -> Vec<u8> {
+    let mut text = text.to_vec();
+    for _ in 0..ESCAPE_LAYERS {
+        unescape(&std::mem::take(&mut text), &mut text);
+    }
+    text.retain(|&byte| !byte.is_ascii_whitespace() && byte != b'\\');
+    text
+}
+
+impl Quotations for ToolResults {
+    fn contains(&self, markup: &[u8]) -> bool {
+        let results = &self.read().1;
+        if results.is_empty() {
+            return false;
+        }
+        let markup = plain(markup);
+        if markup.len() > results.len() || self.searches.fetch_add(1, Ordering::Relaxed) < MAX_SEARCHES {
+            return memchr::memmem::find(results, &markup).is_some();
+        }
+        let window = |start: u32| &results[start as usize..(start as usize + WINDOW).min(results.len())];
+        let index = self.index.get_or_init(|| {
+            let mut starts: Vec<u32> = (0..).take(results.len()).collect();
+            starts.sort_unstable_by_key(|&start| window(start));
+            starts
+        });
+        // This may take a call for a quotation, which is the safe side.
+        markup.windows(WINDOW.min(markup.len()).max(1)).all(|wanted| {
+            let found = index.get(index.partition_point(|&start| window(start) < wanted));
+            found.is_some_and(|&start| window(start).starts_with(wanted))
+        })
+    }
+}
+
+impl fmt::Debug for ToolResults {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("ToolResults")
+    }
+}
