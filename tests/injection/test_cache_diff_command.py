@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -66,9 +67,10 @@ def test_control_characters_do_not_reach_the_terminal(cache_diff):
     assert out.replace("\n", "").isprintable()
 
 
-def test_a_bom_and_crlf_change_nothing(cache_diff):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_on_windows_change_nothing(cache_diff, encoding):
     body = request(CHAT, [user("é")])
-    saved = json.dumps(body, indent=2, ensure_ascii=False).replace("\n", "\r\n").encode("utf-8-sig")
+    saved = json.dumps(body, indent=2, ensure_ascii=False).replace("\n", "\r\n").encode(encoding)
     assert cache_diff(body, saved)[0] == 0
 
 
@@ -98,3 +100,15 @@ def test_the_real_command_reads_standard_input(tmp_path):
     )
     assert done.returncode == 1
     assert done.stdout.startswith("Cache break at messages[0].content[0].text")
+
+
+@pytest.mark.parametrize("terminal", ["ascii", "cp1252"])
+def test_a_terminal_that_is_not_utf_8_gets_escapes(tmp_path, terminal):
+    for name, prompt in (("a.json", "明天"), ("b.json", "明年")):
+        (tmp_path / name).write_text(json.dumps(request(CHAT, [user(prompt)])))
+    command = [sys.executable, "-m", "llm_hygiene", "cache-diff", "a.json", "b.json"]
+    done = subprocess.run(
+        command, capture_output=True, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": terminal}
+    )
+    assert (done.returncode, done.stderr) == (1, b"")
+    assert rb"after:  '\u5e74'" in done.stdout

@@ -5,27 +5,41 @@ function that takes the parsed arguments and returns the exit code.
 """
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from llm_hygiene._cli import cache_diff, clean
+from llm_hygiene._cli import cache_diff, clean, scan
 from llm_hygiene._cli.files import InputError
 
-SUBCOMMANDS: tuple[ModuleType, ...] = (clean, cache_diff)
+SUBCOMMANDS: tuple[ModuleType, ...] = (clean, scan, cache_diff)
 EXIT_BAD_INPUT = 2  # As argparse exits on bad usage.
+EXIT_INTERRUPTED = 130  # As a shell reports SIGINT and SIGPIPE.
+EXIT_READER_LEFT = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
-        prog="llm-hygiene", description="Clean a model's output, or find what broke a prompt cache."
+        prog="llm-hygiene",
+        description="Clean models' output, count their failed tool calls, or find what broke a prompt cache.",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for subcommand in SUBCOMMANDS:
         subcommand.register(subparsers)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         exit_code: int = args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # As after `| head`. Python flushes once more on exit, which must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_READER_LEFT
     except InputError as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return EXIT_BAD_INPUT

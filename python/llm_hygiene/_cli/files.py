@@ -1,8 +1,10 @@
 """Reading the files that a command is given."""
 
+import io
 import json
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 STDIN = "-"
@@ -16,24 +18,35 @@ def display_name(path: str) -> str:
     return "standard input" if path == STDIN else path
 
 
-def read_text(path: str) -> str:
-    """The UTF-8 text of a file or of standard input, less any BOM, with its line endings as they are."""
+@contextmanager
+def open_text(path: str, errors: str = "strict", newline: str | None = None) -> Iterator[io.TextIOWrapper]:
+    """A file or standard input, less any BOM. PowerShell saves UTF-16."""
     try:
-        data = sys.stdin.buffer.read() if path == STDIN else Path(path).read_bytes()
-        return data.decode("utf-8-sig")
+        with open(sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN) as data:
+            yield io.TextIOWrapper(data, json.detect_encoding(data.peek(4)), errors, newline)
     except OSError as error:
         raise InputError(f"cannot read {display_name(path)}: {error.strerror}") from error
     except UnicodeDecodeError as error:
+        fault = f"{error.reason} at byte {error.start}"
         raise InputError(
-            f"{display_name(path)} is not UTF-8 ({error.reason} at byte {error.start}); save it as UTF-8"
+            f"{display_name(path)} is not UTF-8 or UTF-16 ({fault}); save it as UTF-8"
         ) from error
 
 
+def read_text(path: str) -> str:
+    """The text with its line endings as they are."""
+    with open_text(path, newline="") as file:
+        return file.read()
+
+
 def read_json(path: str) -> Any:
-    text = read_text(path)
+    return parse_json(read_text(path), display_name(path))
+
+
+def parse_json(text: str, name: str) -> Any:
     try:
         return json.loads(text)
     except ValueError as error:
-        raise InputError(f"{display_name(path)} is not valid JSON: {error}") from error
+        raise InputError(f"{name} is not valid JSON: {error}") from error
     except RecursionError as error:
-        raise InputError(f"{display_name(path)} is nested too deeply to read") from error
+        raise InputError(f"{name} is nested too deeply to read") from error
