@@ -1,12 +1,13 @@
 """Where clients meet `injecting(...)`. Outside such a block this costs one look-up and loads nothing."""
 
-from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any, Protocol
 
+from ._headers import Headers
+
 
 class Injection(Protocol):
-    def into_body(self, body: bytes, api: str, headers: Iterable[tuple[bytes, bytes]]) -> bytes: ...
+    def into_body(self, body: bytes, api: str, headers: Headers) -> bytes: ...
 
     def into_request(self, request: dict[str, Any], api: str) -> dict[str, Any]: ...
 
@@ -14,7 +15,7 @@ class Injection(Protocol):
 active: ContextVar[Injection | None] = ContextVar("llm_hygiene.injecting", default=None)
 
 
-def injected_body(body: bytes, api: str, headers: Iterable[tuple[bytes, bytes]]) -> bytes:
+def injected_body(body: bytes, api: str, headers: Headers) -> bytes:
     """The body to send, which is `body` itself if nothing is added.
 
     Call it once for each request, in the caller's context, and build retries and fallbacks from the result.

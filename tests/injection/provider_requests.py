@@ -17,6 +17,11 @@ def text(value, api=ANTHROPIC, **fields):
     return {"type": "input_text" if api == RESPONSES else "text", "text": value, **fields}
 
 
+def added(value, api):
+    """An injected block. Claude's have no blank line ahead of them."""
+    return text(value if api == ANTHROPIC else f"\n\n{value}", api)
+
+
 def user(content):
     return {"role": "user", "content": content}
 
@@ -100,9 +105,9 @@ def blocks_of(message, api):
 
 
 def texts_of(body):
-    """The texts of each message."""
+    """The texts of each message, without the blank line ahead of an injected one."""
     return [
-        [block["text"] for block in blocks_of(message, CHAT) if "text" in block]
+        [block["text"].removeprefix("\n\n") for block in blocks_of(message, CHAT) if "text" in block]
         for message in messages_of(body)
     ]
 

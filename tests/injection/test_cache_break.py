@@ -106,6 +106,10 @@ def test_the_first_break_in_render_order_wins():
         (ANTHROPIC, {"system": "s"}, {"system": [text("s"), text("t")]}, "system[1]"),
         (ANTHROPIC, {}, {"thinking": {"type": "adaptive"}}, "thinking"),
         (ANTHROPIC, {"output_config": {"effort": "low"}}, {}, "output_config.effort"),
+        (ANTHROPIC, {}, {"output_config": {"format": {"type": "json_schema"}}}, "output_config.format"),
+        (CHAT, {"prompt_cache_key": "a"}, {"prompt_cache_key": "b"}, "prompt_cache_key"),
+        (RESPONSES, {}, {"service_tier": "flex"}, "service_tier"),
+        (CHAT, {}, {"chat_template_kwargs": {"enable_thinking": False}}, "chat_template_kwargs"),
         (RESPONSES, {"instructions": "s"}, {"instructions": "t"}, "instructions"),
         (CHAT, {}, {"response_format": {"type": "json_object"}}, "response_format"),
     ],
@@ -136,6 +140,16 @@ def test_input_that_continues_a_stored_response_is_all_new():
         find_cache_break(request(RESPONSES, "a", instructions="s"), later, api=RESPONSES).path
         == "instructions"
     )
+
+
+def test_a_continued_thread_is_all_new():
+    later = request(ANTHROPIC, [user("b")], thread={"type": "continue", "previous_message_id": "msg_1"})
+    assert find_cache_break(request(ANTHROPIC, [user("a")]), later, api=ANTHROPIC) is None
+
+
+def test_a_paragraph_at_the_end_of_a_string_or_a_result_is_no_break():
+    assert between(CHAT, [user("a")], [user("a\n\nV")]) is None
+    assert between(ANTHROPIC, tool_round(ANTHROPIC, "x"), tool_round(ANTHROPIC, "x", "done\n\nV")) is None
 
 
 def test_the_repr_holds_no_prompt_text():

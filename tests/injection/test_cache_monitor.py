@@ -1,5 +1,6 @@
 import pytest
 from anthropic.types import Usage
+from google.genai.types import GenerateContentResponseUsageMetadata
 from openai.types import CompletionUsage
 from openai.types.responses import ResponseUsage
 
@@ -38,8 +39,12 @@ FORMS = {
     "responses": responses,
     "responses sdk": lambda read, rest: ResponseUsage.construct(**responses(read, rest)),
     "bedrock": lambda read, rest: {"inputTokens": rest, "cacheReadInputTokens": read},
-    "gemini": lambda read, rest: {"promptTokenCount": read + rest, "cachedContentTokenCount": read},
-    "gemini sdk": lambda read, rest: {"prompt_token_count": read + rest, "cached_content_token_count": read},
+    "gemini": lambda read, rest: (
+        {"promptTokenCount": read + rest} | ({"cachedContentTokenCount": read} if read else {})
+    ),
+    "gemini sdk": lambda read, rest: GenerateContentResponseUsageMetadata(
+        prompt_token_count=read + rest, cached_content_token_count=read or None
+    ),
     "gemini interactions": lambda read, rest: {
         "total_input_tokens": read + rest,
         "total_cached_tokens": read,
@@ -52,7 +57,14 @@ SEQUENCES = {
     "dips": ([(20000, 100), (19000, 2000)], [None, None]),
     "plateau": ([(9000, 2048)] * 4 + [(15000, 2048)], [None, None, "plateau", "plateau", None]),
     "rounded reads": ([(9000, 2047)] * 3, [None] * 3),
-    "no cache at all": ([(0, 9000)] * 4, [None] * 4),
+    "no cache at all": ([(0, 9000)] * 4 + [(9000, 100)], [None, None, "cold", "cold", None]),
+    "only the template's start": (
+        [(0, 1500), (15, 1600), (4, 1700), (14, 1800)],
+        [None, None, "cold", "cold"],
+    ),
+    "cold now and then": ([(0, 9000), (0, 9000), (9000, 100), (0, 9000)], [None, None, None, "bust"]),
+    "only the system prompt": ([(2000, 90000)] * 3, [None, None, "plateau"]),
+    "small and never cached": ([(0, 900)] * 4, [None] * 4),
     "too short to cache": ([(5000, 100), (0, 300), (5100, 100)], [None] * 3),
 }
 

@@ -101,7 +101,7 @@ def test_a_wide_turn_takes_no_fifth_slot():
 
 def test_a_gateways_automatic_breakpoint_moves_in_a_chat_request():
     result = inject(request(CHAT, [user("a")], cache_control=EPHEMERAL), api=CHAT, volatile="V")
-    assert result == request(CHAT, [user([cached("a"), text("V")])])
+    assert result == request(CHAT, [user([cached("a"), text("\n\nV")])])
 
 
 @openai_apis
@@ -134,3 +134,10 @@ def test_openai_needs_no_marker_with_a_ledger_or_in_explicit_mode(api):
 
 def test_a_stored_history_needs_no_marker():
     assert marked(injected(RESPONSES, "a", model="gpt-5.6", previous_response_id="resp_1")) == []
+
+
+def test_a_breakpoint_on_a_result_that_holds_the_text_moves_unless_the_text_is_replayed():
+    messages = [user("a"), *tool_round(ANTHROPIC, "x")]
+    messages[-1]["content"][0]["cache_control"] = HOUR
+    assert marked(injected(ANTHROPIC, messages, model="qwen3")) == [(1, 0)]
+    assert marked(injected(ANTHROPIC, messages, {}, model="qwen3")) == [(2, 0)]

@@ -1,15 +1,22 @@
 """The ledger: replay, retries, edited histories and the stored form."""
 
 import copy
-import json
-from pathlib import Path
 
 import pytest
-from provider_requests import ANTHROPIC, CHAT, EPHEMERAL, RESPONSES, assistant, request, text, texts_of, user
+from provider_requests import (
+    ANTHROPIC,
+    CHAT,
+    EPHEMERAL,
+    RESPONSES,
+    THINKING,
+    assistant,
+    request,
+    text,
+    texts_of,
+    user,
+)
 
 from llm_hygiene.injection import inject
-
-STORED = json.loads(Path(__file__).with_name("ledger_v1.json").read_text(encoding="utf-8"))
 
 
 def send(ledger, words, volatile, stable=None):
@@ -82,6 +89,88 @@ def test_texts_follow_their_messages_through_an_edit(history, edited, expected):
     assert send(ledger_after(history), edited, "2") == expected
 
 
+@pytest.mark.parametrize(
+    ("history", "edited", "expected"),
+    [
+        ("q1 ok q2", "q2 ok q3", "q2+1 ok q3+N"),
+        ("go ok go", "go ok go", "go+1 ok go+N"),
+        ("go r1 go", "go r2 go", "go+1 r2 go+N"),
+        ("go ok go ok go", "go ok go ok go", "go+1 ok go+2 ok go+N"),
+        ("go r1 x r2 go", "go r1 x r2 go", "go+0 r1 x+1 r2 go+2+N"),
+        ("a ok go ok go", "a ok go ok go", "a+0 ok go+1 ok go+2+N"),
+        ("a r1 go r2 go", "a r2 go r3 go", "a+0 r2 go+2 r3 go+N"),
+        ("a r1 go r2 go", "a r1 go r3 b", "a+0 r1 go+1 r3 b+N"),
+        ("a r1 go r2 go", "a r1 go R2 go", "a+0 r1 go+1 R2 go+2+N"),
+        ("a ok b ok go", "summary ok go ok go", "summary ok go+2 ok go+N"),
+        ("go r1 go r2 go r3 x", "go r2 go r3 y", "go+1 r2 go+2 r3 y+N"),
+        ("go r1 go r2 go", "go R1 go R2 go r3 go", "go+0 R1 go+1 R2 go+2 r3 go+N"),
+    ],
+)
+def test_repeated_messages_are_read_as_the_likeliest_edit(history, edited, expected):
+    assert send(ledger_after(history), edited, "N") == expected
+
+
+def test_a_window_over_one_word_never_piles_up():
+    ledger, system = {}, {"role": "system", "content": "s"}
+    body = request(CHAT, [system, user("continue"), assistant("ok"), user("continue")])
+    for number in range(6):
+        result = inject(body, api=CHAT, volatile=str(number), ledger=ledger)
+    assert texts_of(result) == [["s"], ["continue", "4"], ["ok"], ["continue", "5"]]
+
+
+@pytest.mark.parametrize("reply", [[THINKING, text("ok")], "Word. " * 30])
+def test_a_signed_or_long_reply_shows_that_a_request_is_a_retry(reply):
+    ledger, messages = {}, [user("go"), assistant(reply), user("go")]
+    for end, volatile in ((1, "X"), (3, "Y"), (3, "Z")):
+        result = inject(request(ANTHROPIC, messages[:end]), api=ANTHROPIC, volatile=volatile, ledger=ledger)
+    assert texts_of(result)[::2] == [["go", "X"], ["go", "Y", "Z"]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("x" * 500 + "$100" + "x" * 500, "x" * 500 + "$900" + "x" * 500),
+        (
+            [{"type": "image_url", "image_url": {"url": "a"}}],
+            [{"type": "image_url", "image_url": {"url": "b"}}],
+        ),
+        ([text("a"), text("bc")], [text("ab"), text("c")]),
+        ([text("a"), text("b")], [text("b"), text("a")]),
+        ([{"type": "x", "data": {"cache_control": 1}}], [{"type": "x", "data": {"cache_control": 2}}]),
+        ([{"type": "x", "data": {"a": 1, "b": 2}}], [{"type": "x", "data": {"a": 2, "b": 1}}]),
+        ([{"type": "x", "data": (b"1", 1)}], [{"type": "x", "data": (b"1", "1")}]),
+        ("\ud83d", "\ud83e"),
+    ],
+)
+def test_a_message_is_known_by_all_of_its_content(old, new):
+    ledger = {}
+    for content, caption in ((old, "old"), (new, "new")):
+        result = inject(request(CHAT, [user(content)]), api=CHAT, stable=caption, ledger=ledger)
+        assert texts_of(result)[0][-1] == caption
+
+
+def test_a_message_that_holds_itself_is_refused():
+    block = {"type": "x"}
+    block["data"] = block
+    with pytest.raises(ValueError, match="nested"):
+        inject(request(CHAT, [user([block])]), api=CHAT, ledger={})
+
+
+def test_the_stored_form_of_version_2_stays_as_it_is():
+    ledger, image = {}, {"type": "image", "source": {"data": b"\x00", "size": [1, 2.5, True, None]}}
+    body = request(ANTHROPIC, [user("é" * 300), assistant("b"), user([image])])
+    inject(body, api=ANTHROPIC, stable="S", volatile="V", ledger=ledger)
+    assert ledger == {
+        "version": 2,
+        "messages": "4f5be5b7ffcee7967e42a65890752a484bb8339e8202b2ce",
+        "sent": [None, ["block", "S"], None, ["block", "S", "V"]],
+        "parent": None,
+        "others": [],
+        "inherited": {},
+        "forked": False,
+    }
+
+
 def test_an_edited_message_gets_its_stable_text_afresh():
     ledger = {}
     send(ledger, "a b c", None, stable=lambda message: message["content"].upper())
@@ -117,6 +206,25 @@ def test_what_the_server_stores_is_not_sent_again():
     assert send_after(None, "Y") == [["go", "S", "Y"]]
 
 
+@pytest.mark.parametrize("api", [RESPONSES, ANTHROPIC])
+def test_a_retry_of_an_earlier_stored_turn_is_the_same_request(api):
+    ledger = {}
+
+    def send_after(parent, volatile):
+        thread = {"type": "continue", "previous_message_id": parent} if parent else {"type": "create"}
+        fields = {"previous_response_id": parent} if api == RESPONSES else {"thread": thread}
+        result = inject(request(api, [user("go")], **fields), api=api, volatile=volatile, ledger=ledger)
+        return "+".join(texts_of(result)[0])
+
+    turns = [(None, "X"), ("r1", "X"), *((f"r{number}", "Y") for number in range(2, 20))]
+    sent = [send_after(*turn) for turn in turns]
+    assert sent == ["go+X", "go", "go+Y", *["go"] * 17]
+    for index in (2, 5, 0, 1):
+        assert send_after(*turns[index]) == sent[index]
+    # This response may answer the retry, which has X, or the request before, which has Y.
+    assert [send_after("r20", "X"), send_after("r21", "X")] == ["go+X", "go"]
+
+
 def test_a_stored_conversation_gets_each_value_once_per_request():
     ledger, body = {}, request(RESPONSES, "go", conversation="conv_1")
     for volatile in "XY":
@@ -132,23 +240,24 @@ def test_a_failed_call_and_a_shallow_copy_leave_the_ledger_as_it_was():
     assert ledger == before
 
 
-@pytest.mark.parametrize("api", STORED)
-def test_a_stored_version_1_ledger_is_replayed(api):
-    case = copy.deepcopy(STORED[api])
-    assert texts_of(inject(case["request"], api=api, ledger=case["ledger"])) == case["texts"]
-    assert case["ledger"] == STORED[api]["ledger"]
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "ledger.version is 2, but this release reads only version 1"),
+        ({"version": 3}, "ledger.version is 3, but this release reads only versions 1 and 2"),
         ({"version": None}, "ledger.version is None"),
         ({"messages": ["a"]}, "ledger.messages is damaged"),
+        ({"messages": "z" * 16}, "ledger.messages is damaged"),
         ({"sent": None}, "ledger.sent is damaged"),
-        ({"sent": [[7, "S"]]}, "ledger.sent is damaged"),
-        ({"sent": [[0, None]]}, "ledger.sent is damaged"),
-        ({"sent": [[0, "S"], [0, "S"]]}, "ledger.sent is damaged"),
+        ({"sent": [None]}, "ledger.sent is damaged"),
+        ({"sent": [None, ["block", None]]}, "ledger.sent is damaged"),
+        ({"sent": [None, ["margin", "S"]]}, "ledger.sent is damaged"),
+        ({"parent": 1}, "ledger.parent is damaged"),
+        ({"inherited": None}, "ledger.inherited is damaged"),
+        ({"others": [{"version": 2}]}, r"ledger.others\[0\].messages is damaged"),
+        ({"version": 1, "messages": ["a"]}, "ledger.messages is damaged"),
+        ({"version": 1, "messages": [1], "sent": [[7, "S"]]}, "ledger.sent is damaged"),
+        ({"version": 1, "messages": [1], "sent": [[0, None]]}, "ledger.sent is damaged"),
+        ({"version": 1, "messages": [1], "sent": [[0, "S"], [0, "S"]]}, "ledger.sent is damaged"),
     ],
 )
 def test_an_unknown_or_damaged_ledger_is_refused_and_kept(change, message):

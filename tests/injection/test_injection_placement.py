@@ -12,6 +12,7 @@ from provider_requests import (
     CHAT,
     RESPONSES,
     THINKING,
+    added,
     assistant,
     messages_of,
     request,
@@ -37,9 +38,9 @@ def injected(api, messages, **options):
 def test_stable_ends_every_user_message_and_volatile_only_the_last(api):
     result = injected(api, [user("a"), assistant("b"), user([text("c", api)])], stable="S", volatile="V")
     assert messages_of(result) == [
-        user([text("a", api), text("S", api)]),
+        user([text("a", api), added("S", api)]),
         assistant("b"),
-        user([text("c", api), text("S", api), text("V", api)]),
+        user([text("c", api), added("S", api), added("V", api)]),
     ]
 
 
@@ -161,7 +162,9 @@ def test_a_server_tool_that_has_run_holds_nothing_up():
     [
         ({"thinking": {"type": "enabled", "budget_tokens": 1024}}, "b"),
         ({"thinking": {"type": "adaptive"}}, "b"),
-        ({}, [THINKING, text("b")]),
+        ({"model": "claude-opus-5-5"}, "b"),
+        ({"model": "claude-fable-5-1@20261001"}, "b"),
+        ({"model": "claude-next"}, [THINKING, text("b")]),
         ({"thinking": {"type": "disabled"}}, [{"type": "redacted_thinking", "data": "x"}, text("b")]),
     ],
 )
@@ -173,9 +176,86 @@ def test_volatile_with_thinking_needs_a_ledger(fields, reply):
     assert inject(body, api=ANTHROPIC, volatile="V", ledger={})["messages"][1] == assistant(reply)
 
 
-def test_disabled_thinking_needs_no_ledger():
-    body = request(ANTHROPIC, [user("a")], thinking={"type": "disabled"})
-    assert texts_of(inject(body, api=ANTHROPIC, volatile="V")) == [["a", "V"]]
+@pytest.mark.parametrize(
+    ("fields", "reply"),
+    [
+        ({"model": "claude-sonnet-5-5", "thinking": {"type": "disabled"}}, "b"),
+        ({"model": "claude-opus-5"}, [THINKING, text("b")]),
+        ({"model": "claude-sonnet-4-20250514"}, "b"),
+        ({"model": "qwen3", "thinking": {"type": "adaptive"}}, [THINKING, text("b")]),
+        ({"model": "claude-opus-5-5", "thread": {"type": "create"}}, [THINKING, text("b")]),
+    ],
+)
+def test_thinking_that_is_not_bound_to_lost_text_needs_no_ledger(fields, reply):
+    body = request(ANTHROPIC, [user("a"), assistant(reply), user("c")], **fields)
+    assert texts_of(inject(body, api=ANTHROPIC, volatile="V"))[-1] == ["c", "V"]
+
+
+def test_additional_tools_have_a_role_and_no_content():
+    item = {"type": "additional_tools", "role": "developer", "tools": []}
+    result = injected(RESPONSES, [item, user("a"), item], stable="S", volatile="V", ledger={})
+    assert (result["input"][::2], texts_of(result)[1]) == ([item, item], ["a", "S", "V"])
+
+
+@pytest.mark.parametrize("paused", [[text("So far")], [SEARCH]])
+def test_a_resumed_request_is_the_paused_one_again(paused):
+    ledger, fields = {}, {"cache_control": {"type": "ephemeral"}, "resumption": {"type": "enabled"}}
+    first = inject(
+        request(ANTHROPIC, [user("a")], **fields), api=ANTHROPIC, stable="S", volatile="V", ledger=ledger
+    )
+    fields["resumption"] = {"type": "enabled", "token": "t"}
+    body = request(ANTHROPIC, [user("a"), assistant(paused)], **fields)
+    resumed = inject(body, api=ANTHROPIC, stable="T", volatile="W", ledger=ledger)
+    assert resumed == first | {
+        "messages": [*first["messages"], assistant(paused)],
+        "resumption": fields["resumption"],
+    }
+    assert inject(body, api=ANTHROPIC, volatile="W") == body
+    assert inject(body, api=ANTHROPIC, stable="T", volatile="W", ledger={}) == body
+
+
+@every_api
+def test_no_text_is_glued_to_another_for_an_open_model(api):
+    ledger, body = {}, request(api, [user("a")], model="qwen3")
+    inject(body, api=api, stable="S", volatile="V", ledger=ledger)
+    (message,) = messages_of(inject(body, api=api, volatile="W", ledger=ledger))
+    assert "".join(block["text"] for block in message["content"]) == "a\n\nS\n\nV\n\nW"
+
+
+@every_api
+@pytest.mark.parametrize("model", ["qwen3", "gpt-5.6", "claude-opus-5"])
+def test_keep_strings_keeps_strings_and_lists_as_they_are(api, model):
+    body = request(api, [user([text("a", api)]), assistant("b"), user("c")], model=model)
+    first, _, last = messages_of(inject(body, api=api, stable="S", volatile="V", keep_strings=True))
+    assert ([block["text"].strip() for block in first["content"]], last) == (["a", "S"], user("c\n\nS\n\nV"))
+
+
+def test_keep_strings_covers_tool_messages_and_a_message_of_its_own():
+    def last(messages):
+        return inject(request(CHAT, messages), api=CHAT, volatile="V", keep_strings=True)["messages"][-1]
+
+    assert last([user("a"), *tool_round(CHAT, "x")])["content"] == "done\n\nV"
+    assert last([{"role": "system", "content": "Greet the user."}]) == user("V")
+
+
+@pytest.mark.parametrize(
+    ("output", "keep_strings", "expected"),
+    [
+        ("done", False, [text("done"), text("\n\nV")]),
+        ("done", True, "done\n\nV"),
+        ([text("done")], True, [text("done"), text("\n\nV")]),
+        (None, False, [text("\n\nV")]),
+    ],
+)
+def test_another_model_than_claude_gets_the_text_inside_the_last_result(output, keep_strings, expected):
+    messages = [user("a"), *tool_round(ANTHROPIC, "xy", output)]
+    body, ledger = request(ANTHROPIC, messages, model="qwen3"), {}
+    result = inject(body, api=ANTHROPIC, volatile="V", ledger=ledger, keep_strings=keep_strings)
+    first, last = messages[-1]["content"]
+    assert (result["messages"][-1], last["content"]) == (user([first, last | {"content": expected}]), output)
+    assert (
+        inject(request(ANTHROPIC, messages), api=ANTHROPIC, ledger=ledger)["messages"] == result["messages"]
+    )
 
 
 def test_sdk_response_objects_in_the_history_are_read():
@@ -183,8 +263,6 @@ def test_sdk_response_objects_in_the_history_are_read():
     messages = (user("a"), assistant(reply), RESULT)
     result = injected(ANTHROPIC, messages, volatile="V", ledger={})
     assert result["messages"][1] == assistant([THINKING, text("b"), CALL])
-    with pytest.raises(ValueError, match="ledger"):
-        injected(ANTHROPIC, messages, volatile="V")
 
     result = injected(
         CHAT, [user("a"), ChatCompletionMessage(role="assistant", content="b"), user("c")], stable="S"
@@ -211,7 +289,15 @@ def test_sdk_response_objects_in_the_history_are_read():
         (RESPONSES, {"input": 1}, "input must be a list"),
         (RESPONSES, {"input": [{}]}, "input[0] must have a role, a type or"),
         (RESPONSES, {"input": [{"type": "function_call_output", "output": {}}]}, "input[0].output must be"),
-        ("gemini", {}, "api must be one of 'openai-chat', 'openai-responses', 'anthropic', not 'gemini'"),
+        (
+            "ollama",
+            {"messages": [user([text("a")])]},
+            "messages[0].content must be a string, but is of type list",
+        ),
+        ("gemini", {"contents": [{"parts": "a"}]}, "contents[0].parts must be a list"),
+        ("gemini", {"contents": [{"parts": [{"text": 1}]}]}, "contents[0].parts[0].text must be a string"),
+        ("bedrock", {"messages": [user("a")]}, "messages[0].content must be a list"),
+        ("cohere", {}, "api must be one of 'openai-chat', 'openai-responses', 'anthropic', 'ollama', "),
     ],
 )
 def test_a_malformed_request_names_the_path(api, body, message):

@@ -8,6 +8,7 @@ import pytest
 from provider_requests import (
     ANTHROPIC,
     APIS,
+    added,
     blocks_of,
     growing_conversation,
     marked,
@@ -67,7 +68,7 @@ def test_one_volatile_tail_follows_a_stable_prefix(api, seed):
         assert json.dumps(result) == json.dumps(inject(body, api=api, stable=stable, volatile=volatile))
 
         *lines, last = rendered(less_prefill(result), api)
-        assert last == json.dumps(text(volatile, api))
+        assert last == json.dumps(added(volatile, api))
         assert json.dumps(result).count("<volatile") == 1
         assert lines[: len(prefix)] == prefix
         prefix = lines

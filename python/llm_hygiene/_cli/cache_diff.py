@@ -6,12 +6,15 @@ from typing import Any
 
 from llm_hygiene._cli.files import STDIN, InputError, display_name, read_json
 from llm_hygiene.injection import CacheBreak, find_cache_break
-from llm_hygiene.injection.apis import ANTHROPIC, APIS, CHAT, RESPONSES, Api
+from llm_hygiene.injection.apis import ANTHROPIC, APIS, BEDROCK, CHAT, GEMINI, OLLAMA, RESPONSES, Api
 from llm_hygiene.injection.reading import read_messages
 
 EXIT_CACHE_BREAK = 1  # As diff exits on a difference.
 CHAT_ONLY_ROLES = ("developer", "tool", "function")
 ANTHROPIC_ONLY_FIELDS = {"system", "thinking", "output_config", "speed"}
+BEDROCK_ONLY_FIELDS = {"modelId", "inferenceConfig", "toolConfig", "additionalModelRequestFields"}
+OLLAMA_ONLY_FIELDS = {"options", "think", "keep_alive", "format"}
+REQUEST_FIELDS = {"messages", "input", "contents", "prompt", "instructions"}
 CHARS_BEFORE = 40
 CHARS_AFTER = 60
 
@@ -40,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
         try:
             read_messages(request, api)
         except ValueError as error:
-            raise InputError(f"{display_name(path)} is not an {api.name} request: {error}") from error
+            article = "an" if api.name[0] in "aeiou" else "a"
+            raise InputError(f"{display_name(path)} is not {article} {api.name} request: {error}") from error
     try:
         found = find_cache_break(previous, current, api=api.name)
     except RecursionError as error:
@@ -58,17 +62,22 @@ def run(args: argparse.Namespace) -> int:
 
 def _read_request(path: str) -> dict[str, Any]:
     request = read_json(path)
-    if not isinstance(request, dict) or not request.keys() & {"messages", "input", "prompt", "instructions"}:
-        raise InputError(
-            f'{display_name(path)} is not a request body: expected an object with "messages" or "input"'
-        )
+    if not isinstance(request, dict) or not request.keys() & REQUEST_FIELDS:
+        expected = 'an object with "messages", "input" or "contents"'
+        raise InputError(f"{display_name(path)} is not a request body: expected {expected}")
     return request
 
 
 def _recognize_api(*requests: dict[str, Any]) -> Api:
     """Chat and Anthropic requests can look alike; the comparison then differs only in some settings."""
-    if not any("messages" in request for request in requests):
-        return RESPONSES
+    fields = {field for request in requests for field in request}
+    if "messages" not in fields:
+        return GEMINI if "contents" in fields else RESPONSES
+    # Bedrock's body names no model.
+    if fields & BEDROCK_ONLY_FIELDS or ("model" not in fields and all(map(_fits_bedrock, requests))):
+        return BEDROCK
+    if fields & OLLAMA_ONLY_FIELDS:
+        return OLLAMA
     for request in requests:
         messages = request.get("messages")
         for message in messages if isinstance(messages, list) else ():
@@ -78,6 +87,14 @@ def _recognize_api(*requests: dict[str, Any]) -> Api:
         if request.keys() & ANTHROPIC_ONLY_FIELDS or str(request.get("model")).startswith("claude"):
             return ANTHROPIC
     return CHAT
+
+
+def _fits_bedrock(request: dict[str, Any]) -> bool:
+    try:
+        messages = read_messages(request, BEDROCK)
+    except ValueError:
+        return False
+    return not any("type" in block for message in messages for block in message["content"])
 
 
 def _describe(found: CacheBreak, api: Api) -> str:

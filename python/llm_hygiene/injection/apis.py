@@ -1,30 +1,41 @@
-"""How the three APIs lay out a request."""
+"""How each API lays out a request."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-ApiName = Literal["openai-chat", "openai-responses", "anthropic"]
+ApiName = Literal["openai-chat", "openai-responses", "anthropic", "ollama", "gemini", "bedrock"]
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
 
 TEXT_TYPES = ("text", "input_text", "output_text")
+CACHE_POINT = "cachePoint"
 
 
 @dataclass(frozen=True, eq=False)
 class Api:
     name: ApiName
-    messages_key: str
-    text_type: str
     #: The role or item type of each kind of message that can take injected text, and the field that does.
-    carriers: Mapping[str, str]
-    #: The block types that accept a cache breakpoint.
-    markable: frozenset[str]
+    carriers: dict[str, str]
     #: The fields that the cached prefix depends on ahead of the messages, in render order.
     preamble: tuple[str, ...]
+    messages_key: str = "messages"
+    content_key: str = "content"
+    model_role: str = "assistant"
+    takes_blocks: bool = True
+    takes_blank_text: bool = True
+    #: The `type` of a text block, or None where a block is known by its key, as in `{"text": "Hi"}`.
+    text_type: str | None = "text"
+    #: The kinds of block that accept a cache breakpoint.
+    markable: frozenset[str] = frozenset()
+    #: The kinds of block that hold a tool's result inside a message of the user's role.
+    results: tuple[str, ...] = ()
 
     def carrier_field(self, message: Json) -> str | None:
-        return self.carriers.get(message.get("role") or message.get("type", ""))
+        # Gemini reads text that shares a message with a function's response as the model's own.
+        if self is GEMINI and self.last_result(message) is not None:
+            return None
+        return self.carriers.get(message.get("role") or message.get("type") or "")
 
     def blocks(self, content: str | list[Json] | None) -> list[Json]:
         """`content` as a new list of blocks. A string that would make an invalid block makes none."""
@@ -32,19 +43,33 @@ class Api:
             return []
         if not isinstance(content, str):
             return [*content]
-        if self is ANTHROPIC and content.isspace():
+        if content.isspace() and not self.takes_blank_text:
             return []
-        return [{"type": self.text_type, "text": content}]
+        return [{"type": self.text_type, "text": content} if self.text_type else {"text": content}]
+
+    def is_one_of(self, block: Json, kinds: tuple[str, ...] | frozenset[str]) -> bool:
+        return block.get("type") in kinds if self.text_type else any(block.get(kind) for kind in kinds)
+
+    def last_result(self, message: Json) -> int | None:
+        """The index of the tool result that ends `message`, if one does."""
+        content = message.get(self.content_key)
+        if not self.results or type(content) is not list:
+            return None
+        for index in range(len(content) - 1, -1, -1):
+            if CACHE_POINT not in content[index]:
+                return index if self.is_one_of(content[index], self.results) else None
+        return None
 
 
 CHAT = Api(
     name="openai-chat",
-    messages_key="messages",
-    text_type="text",
     carriers={"user": "content", "tool": "content"},
     markable=frozenset({"text", "image_url", "input_audio", "file"}),
     preamble=(
         "model",
+        "prompt_cache_key",
+        "service_tier",
+        "chat_template_kwargs",
         "tools",
         "functions",
         "parallel_tool_calls",
@@ -59,17 +84,82 @@ RESPONSES = Api(
     text_type="input_text",
     carriers={"user": "content", "function_call_output": "output", "custom_tool_call_output": "output"},
     markable=frozenset({"input_text", "input_image", "input_file"}),
-    preamble=("model", "tools", "parallel_tool_calls", "text", "reasoning.effort", "prompt", "instructions"),
+    preamble=(
+        "model",
+        "prompt_cache_key",
+        "service_tier",
+        "chat_template_kwargs",
+        "tools",
+        "parallel_tool_calls",
+        "text",
+        "reasoning.effort",
+        "prompt",
+        "instructions",
+    ),
 )
 ANTHROPIC = Api(
     name="anthropic",
-    messages_key="messages",
-    text_type="text",
+    takes_blank_text=False,
     carriers={"user": "content"},
     markable=frozenset({"text", "image", "document", "search_result", "tool_use", "tool_result"}),
-    preamble=("model", "tools", "speed", "system", "tool_choice", "thinking", "output_config.effort"),
+    results=("tool_result",),
+    preamble=(
+        "model",
+        "chat_template_kwargs",
+        "tools",
+        "speed",
+        "system",
+        "output_config.format",
+        "tool_choice",
+        "thinking",
+        "output_config.effort",
+    ),
 )
-APIS: Mapping[str, Api] = {api.name: api for api in (CHAT, RESPONSES, ANTHROPIC)}
+OLLAMA = Api(
+    name="ollama",
+    takes_blocks=False,
+    carriers={"user": "content", "tool": "content"},
+    # Another context size loads the model anew.
+    preamble=("model", "options.num_ctx", "tools", "think"),
+)
+GEMINI = Api(
+    name="gemini",
+    messages_key="contents",
+    content_key="parts",
+    model_role="model",
+    text_type=None,
+    carriers={"user": "parts", "": "parts"},
+    results=("functionResponse", "function_response"),
+    preamble=(
+        "model",
+        "cachedContent",
+        "cached_content",
+        "systemInstruction",
+        "system_instruction",
+        "tools",
+        "toolConfig",
+        "tool_config",
+    ),
+)
+BEDROCK = Api(
+    name="bedrock",
+    text_type=None,
+    carriers={"user": "content"},
+    # A cache point straight after a document or a video is refused.
+    markable=frozenset({"text", "image", "toolUse", "toolResult"}),
+    results=("toolResult",),
+    preamble=(
+        "modelId",
+        "promptVariables",
+        "toolConfig.tools",
+        "system",
+        "outputConfig",
+        "toolConfig.toolChoice",
+        "additionalModelRequestFields.thinking",
+        "additionalModelRequestFields.output_config",
+    ),
+)
+APIS: Mapping[str, Api] = {api.name: api for api in (CHAT, RESPONSES, ANTHROPIC, OLLAMA, GEMINI, BEDROCK)}
 
 
 def api_named(name: str) -> Api:
@@ -78,9 +168,21 @@ def api_named(name: str) -> Api:
     return APIS[name]
 
 
+def lookup(value: Any, dotted_path: str) -> Any:
+    for key in dotted_path.split("."):
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def parent_of(request: Mapping[str, Any]) -> str | None:
+    """The id of the stored response that the request continues."""
+    parent = request.get("previous_response_id") or lookup(request, "thread.previous_message_id")
+    return parent if parent and isinstance(parent, str) else None
+
+
 def continues_stored_history(request: Mapping[str, Any]) -> bool:
     """Whether the server holds the earlier turns, injections included, and the request only adds to them."""
-    return bool(request.get("previous_response_id") or request.get("conversation"))
+    return bool(parent_of(request) or request.get("conversation"))
 
 
 def format_path(path: Path) -> str:

@@ -6,10 +6,23 @@ A cache entry that ends in text which no later request repeats is paid for and n
 import re
 from collections.abc import Iterator
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
-from llm_hygiene.injection.apis import ANTHROPIC, Api, Json, Path, continues_stored_history, format_path
-from llm_hygiene.injection.placement import end_of_input, written_by_model
+from llm_hygiene._native import _marked_messages
+from llm_hygiene.injection.apis import (
+    ANTHROPIC,
+    BEDROCK,
+    CACHE_POINT,
+    CHAT,
+    RESPONSES,
+    Api,
+    Json,
+    Path,
+    continues_stored_history,
+    format_path,
+    lookup,
+)
+from llm_hygiene.injection.turns import start_of_last_turn
 
 ANTHROPIC_MARKER = "cache_control"
 OPENAI_MARKER = "prompt_cache_breakpoint"
@@ -21,21 +34,35 @@ FIRST_GPT_WITH_BREAKPOINTS = (5, 6)
 GPT_VERSION = re.compile(r"\bgpt-(\d)(?:\.(\d+))?\b")
 
 
-def place_breakpoints(request: Json, api: Api, volatile_in: int | None, *, replayed: bool) -> None:
+class VolatileBlock(NamedTuple):
+    """The last block of a message."""
+
+    message: int
+    #: Whether the client's own content is in it too, as in a string or a tool result.
+    is_shared: bool
+
+
+def place_breakpoints(request: Json, api: Api, volatile: VolatileBlock | None, *, replayed: bool) -> None:
     """Adjust the breakpoints of `request`, copying whatever it shares with the caller before a change.
 
-    `volatile_in` is the message whose last block is volatile; `replayed` says later requests repeat it.
+    `replayed` says that later requests repeat the volatile text.
     """
-    if api is ANTHROPIC or request.get(ANTHROPIC_MARKER):  # Gateways take Anthropic's form in any API.
-        breakpoints = _Breakpoints(request, api, ANTHROPIC_MARKER)
+    if volatile and volatile.is_shared and replayed:
+        volatile = None  # Moving a marker ahead of that block would only cache less.
+    is_openai = api in (CHAT, RESPONSES)
+    # Gateways take Anthropic's form in OpenAI's APIs.
+    if api in (ANTHROPIC, BEDROCK) or (is_openai and request.get(ANTHROPIC_MARKER)):
+        breakpoints = (
+            _CachePoints(request) if api is BEDROCK else _Breakpoints(request, api, ANTHROPIC_MARKER)
+        )
         if len(breakpoints.paths) > MAX_BREAKPOINTS:
-            surplus = format_path((*breakpoints.paths[MAX_BREAKPOINTS], ANTHROPIC_MARKER))
+            surplus = format_path((*breakpoints.paths[MAX_BREAKPOINTS], breakpoints.key))
             raise ValueError(f"{surplus} is one breakpoint too many: a request may have {MAX_BREAKPOINTS}")
-        if volatile_in is not None:
-            _move_ahead(breakpoints, volatile_in, request.pop(ANTHROPIC_MARKER, None))
+        if volatile:
+            _move_ahead(breakpoints, volatile.message, request.pop(ANTHROPIC_MARKER, None))
         _bridge_wide_turn(breakpoints)
-    elif volatile_in is not None and not replayed and not continues_stored_history(request):
-        _mark_for_openai(_Breakpoints(request, api, OPENAI_MARKER), volatile_in)
+    elif is_openai and volatile and not (replayed or volatile.is_shared or continues_stored_history(request)):
+        _mark_for_openai(_Breakpoints(request, api, OPENAI_MARKER), volatile.message)
 
 
 class _Breakpoints:
@@ -46,17 +73,12 @@ class _Breakpoints:
         self.api = api
         self.key = key
         self.paths: list[Path] = []
-        for section in ("tools", "system"):
-            self._collect(request.get(section), (section,))
-        for index, message in enumerate(self.messages):
+        for section in ("tools", "toolConfig.tools", "system"):
+            self._collect(lookup(request, section), tuple(section.split(".")))
+        for index in _marked_messages(self.messages, key):
+            message = self.messages[index]
             field = "content" if "content" in message else "output"
-            blocks = message.get(field)
-            if type(blocks) is list:
-                # Most messages have no marker, and this look costs less than a call.
-                for block in blocks:
-                    if type(block) is dict and (key in block or type(block.get("content")) is list):
-                        self._collect(blocks, (api.messages_key, index, field))
-                        break
+            self._collect(message[field], (api.messages_key, index, field))
 
     def _collect(self, blocks: object, path: Path) -> None:
         if isinstance(blocks, list | tuple):
@@ -79,32 +101,36 @@ class _Breakpoints:
         """The blocks ahead of message `end` that accept a marker, last first."""
         for index in reversed(range(end)):
             message = self.messages[index]
-            is_claude = self.api is ANTHROPIC and message["role"] == "assistant"
-            if field := "content" if is_claude else self.api.carrier_field(message):
+            is_reply = self.api in (ANTHROPIC, BEDROCK) and message["role"] == "assistant"
+            if field := "content" if is_reply else self.api.carrier_field(message):
                 yield from self._markable_in(message.get(field), (self.api.messages_key, index, field))
-        if self.api is ANTHROPIC and isinstance(self.request.get("system"), str | list):
+        if self.api in (ANTHROPIC, BEDROCK) and isinstance(self.request.get("system"), str | list):
             yield from self._markable_in(self.request["system"], ("system",))
 
     def _markable_in(self, content: Any, path: Path) -> Iterator[Path]:
         for index, block in reversed(list(enumerate(self.api.blocks(content)))):
-            if isinstance(block, dict) and block.get("type") in self.api.markable and block.get("text") != "":
+            if (
+                isinstance(block, dict)
+                and self.api.is_one_of(block, self.api.markable)
+                and block.get("text") != ""
+            ):
                 yield (*path, index)
 
     def marker_at(self, path: Path) -> Json:
-        marker: Json = self._own_block(path)[self.key]
+        marker: Json = self._own(path)[self.key]
         return marker
 
     def add(self, path: Path | None, marker: Json) -> None:
         if path and path not in self.paths:
-            self._own_block(path)[self.key] = copy(marker)
+            self._own(path)[self.key] = copy(marker)
             self.paths.append(path)
 
     def remove(self, path: Path) -> None:
-        del self._own_block(path)[self.key]
+        del self._own(path)[self.key]
         self.paths.remove(path)
 
-    def _own_block(self, path: Path) -> Json:
-        """The block at `path`, after copying it and every container on the way to it."""
+    def _own(self, path: Path) -> Any:
+        """The value at `path`, after copying it and every container on the way to it."""
         node: Any = self.request
         for step in path:
             child = node[step]
@@ -112,23 +138,40 @@ class _Breakpoints:
                 child = self.api.blocks(child)
             node[step] = dict(child) if isinstance(child, dict) else list(child)
             node = node[step]
-        block: Json = node
-        return block
+        return node
+
+
+class _CachePoints(_Breakpoints):
+    """Bedrock's markers, each a block of its own behind the one that it marks."""
+
+    def __init__(self, request: Json) -> None:
+        super().__init__(request, BEDROCK, CACHE_POINT)
+
+    def add(self, path: Path | None, marker: Json) -> None:
+        if path:
+            blocks, index = self._own(path[:-1]), int(path[-1]) + 1
+            if not any(isinstance(block, dict) and self.key in block for block in blocks[index : index + 1]):
+                blocks.insert(index, {self.key: copy(marker)})
+                self.paths = _CachePoints(self.request).paths
+
+    def remove(self, path: Path) -> None:
+        del self._own(path[:-1])[path[-1]]
+        self.paths.remove(path)
 
 
 def _move_ahead(breakpoints: _Breakpoints, volatile_in: int, automatic: Json | None) -> None:
-    """Replace the automatic breakpoint, and any behind the volatile block, with one on the block before."""
+    """Replace the automatic breakpoint, and any from the volatile block on, with one on the block before."""
     markable = breakpoints.markable_before(volatile_in + 1)
-    next(markable)  # The volatile block itself.
+    volatile = next(markable)
     target = next(markable, None)
-    displaced = breakpoints.from_message(volatile_in + 1)
+    displaced = [path for path in breakpoints.from_message(volatile_in) if path >= volatile]
     marker = breakpoints.marker_at(displaced[0]) if displaced else automatic
     if not marker:
         return
     is_full = breakpoints.key == ANTHROPIC_MARKER and len(breakpoints.paths) == MAX_BREAKPOINTS
     if is_full and not displaced and target not in breakpoints.paths:
         displaced = breakpoints.paths[-1:]
-    for path in displaced:
+    for path in reversed(displaced):
         breakpoints.remove(path)
     breakpoints.add(target, marker)
 
@@ -136,7 +179,7 @@ def _move_ahead(breakpoints: _Breakpoints, volatile_in: int, automatic: Json | N
 def _bridge_wide_turn(breakpoints: _Breakpoints) -> None:
     """Mark where the previous request ended, if the lookback may not reach it and a slot is free."""
     automatic = breakpoints.request.get(ANTHROPIC_MARKER)
-    start = _start_of_last_turn(breakpoints.messages)
+    start = start_of_last_turn(breakpoints.messages)
     if not start or len(breakpoints.paths) + bool(automatic) >= MAX_BREAKPOINTS:
         return
     in_turn = breakpoints.from_message(start)
@@ -160,19 +203,10 @@ def _mark_for_openai(breakpoints: _Breakpoints, volatile_in: int) -> None:
     _move_ahead(breakpoints, volatile_in, marker)
     # An entry is looked up where a marker stands now. The implicit breakpoint takes one of the writes.
     if marker and len(breakpoints.paths) + 1 < MAX_BREAKPOINTS:
-        start = _start_of_last_turn(breakpoints.messages[: volatile_in + 1])
+        start = start_of_last_turn(breakpoints.messages[: volatile_in + 1])
         breakpoints.add(next(breakpoints.markable_before(start), None), marker)
 
 
 def _gpt_takes_breakpoints(model: object) -> bool:
     version = GPT_VERSION.search(str(model))
     return version is not None and (int(version[1]), int(version[2] or 0)) >= FIRST_GPT_WITH_BREAKPOINTS
-
-
-def _start_of_last_turn(messages: list[Json]) -> int:
-    """Where the model's last answered reply begins, which is where the previous request ended; else 0."""
-    start = end_of_input(messages)
-    for is_model in (False, True):  # Back over the new input, then the reply.
-        while start and written_by_model(messages[start - 1]) == is_model:
-            start -= 1
-    return start

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Any
 
 from llm_hygiene.injection.apis import (
+    CACHE_POINT,
+    OLLAMA,
     TEXT_TYPES,
     Api,
     ApiName,
@@ -15,12 +17,28 @@ from llm_hygiene.injection.apis import (
     api_named,
     continues_stored_history,
     format_path,
+    lookup,
 )
 from llm_hygiene.injection.breakpoints import ANTHROPIC_MARKER, OPENAI_MARKER
+from llm_hygiene.injection.placement import SEPARATOR
 from llm_hygiene.injection.reading import read_messages
 
 #: Fields that hold the caller's own JSON. It is rendered as written, key order included.
-VERBATIM_FIELDS = frozenset({"input", "input_schema", "input_examples", "parameters", "schema"})
+VERBATIM_FIELDS = frozenset(
+    {
+        "args",
+        "arguments",
+        "input",
+        "input_examples",
+        "input_schema",
+        "json",
+        "parameters",
+        "parametersJsonSchema",
+        "parameters_json_schema",
+        "response",
+        "schema",
+    }
+)
 #: Fields in which a string stands for one text block.
 CONTENT_FIELDS = frozenset({"content", "output", "system"})
 #: Compared ahead of other fields, since "another tool" explains more than "another description".
@@ -53,7 +71,7 @@ def find_cache_break(
     old_messages, new_messages = _read("previous", previous, layout), _read("current", current, layout)
     for name in layout.preamble:
         path = tuple(name.split("."))
-        old, new = _lookup(previous, path), _lookup(current, path)
+        old, new = lookup(previous, name), lookup(current, name)
         if not (isinstance(old, str) and isinstance(new, str)):
             old, new = _rendered(old, path[-1]), _rendered(new, path[-1])
         if found := next(_differences(old, new, path), None):
@@ -64,7 +82,10 @@ def find_cache_break(
     old, new = _rendered(old_messages), _rendered(new_messages[: len(old_messages)])
     if len(new) == len(old):
         new[-1] = _without_continuation(old[-1], new[-1])
-    return next(_differences(old, new, (layout.messages_key,)), None)
+    found = next(_differences(old, new, (layout.messages_key,)), None)
+    if found and layout is OLLAMA:  # Its content has no block form.
+        return replace(found, path=found.path.replace(".content[0].text", ".content"))
+    return found
 
 
 def _read(name: str, request: Mapping[str, Any], api: Api) -> list[Json]:
@@ -74,12 +95,6 @@ def _read(name: str, request: Mapping[str, Any], api: Api) -> list[Json]:
         raise ValueError(f"in the {name} request, {error}") from None
 
 
-def _lookup(value: Any, path: tuple[str, ...]) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, Mapping) else None
-    return value
-
-
 def _rendered(value: Any, key: str = "") -> Any:
     """`value` in one canonical spelling, without what the model never sees. None stands for nothing."""
     if key in VERBATIM_FIELDS:
@@ -87,7 +102,8 @@ def _rendered(value: Any, key: str = "") -> Any:
     if key in CONTENT_FIELDS and isinstance(value, str):
         value = [{"type": "text", "text": value}] if value else None
     if isinstance(value, list | tuple):
-        return [_rendered(item) for item in value] or ([] if not key else None)
+        items = [item for item in value if not (isinstance(item, Mapping) and CACHE_POINT in item)]
+        return [_rendered(item) for item in items] or ([] if not key else None)
     if not isinstance(value, Mapping):
         return value
     fields = {
@@ -104,20 +120,32 @@ def _rendered(value: Any, key: str = "") -> Any:
 
 
 def _without_continuation(old: Json, new: Json) -> Json:
-    """`new` less what it adds behind the end of `old`: more blocks, or the rest of a prefilled reply."""
-    key = "output" if "output" in new else "content"
+    """`new` less what it adds behind the end of `old`: more blocks, a paragraph, or the rest of a reply."""
+    key = next((key for key in ("output", "parts") if key in new), "content")
     old_blocks, new_blocks = old.get(key, []), new.get(key, [])
     if not isinstance(old_blocks, list) or not isinstance(new_blocks, list):
         return new
     blocks = new_blocks[: len(old_blocks)]
-    if old.get("role") == "assistant" and blocks and len(blocks) == len(old_blocks):
-        prefill, reply = old_blocks[-1], blocks[-1]
-        if prefill["type"] == reply["type"] == "text" and reply["text"].startswith(prefill["text"]):
-            blocks[-1] = prefill
+    if blocks and len(blocks) == len(old_blocks):
+        blocks[-1] = _without_block_continuation(
+            old_blocks[-1], blocks[-1], is_reply=old.get("role") in ("assistant", "model")
+        )
     trimmed = {**new, key: blocks or None}
     if "tool_calls" not in old:
         trimmed.pop("tool_calls", None)
     return {name: value for name, value in trimmed.items() if value is not None}
+
+
+def _without_block_continuation(old: Any, new: Any, *, is_reply: bool) -> Any:
+    if not isinstance(old, dict) or not isinstance(new, dict):
+        return new
+    was, now = old.get("text"), new.get("text")
+    if isinstance(was, str) and isinstance(now, str):
+        return {**new, "text": was} if now.startswith(was if is_reply else was + SEPARATOR) else new
+    was, now = old.get("toolResult"), new.get("toolResult")
+    if isinstance(was, dict) and isinstance(now, dict):
+        return {**new, "toolResult": _without_continuation(was, now)}
+    return _without_continuation(old, new) if old.get("type") == "tool_result" else new
 
 
 def _differences(old: Any, new: Any, path: Path, *, verbatim: bool = False) -> Iterator[CacheBreak]:

@@ -1,154 +1,159 @@
-"""The ledger: what one conversation has been sent, and on which messages.
+"""The ledger: which of a request's messages were sent before, and with what.
 
-docs/prompt-caching.md describes the stored form. Stored ledgers outlive a release, so any change to that
-form or to `_fingerprint` needs a new `VERSION`.
+It follows the latest history through edits. Where requests of several conversations may meet, as when a
+sub-agent or a guardrail asks in between, a history that a request has little to do with is put aside until
+another continues or repeats it.
 """
 
-from collections.abc import Mapping, MutableMapping
-from difflib import SequenceMatcher
-from typing import Any
-from zlib import crc32
+from collections.abc import MutableMapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from llm_hygiene.injection.apis import TEXT_TYPES, Json
-from llm_hygiene.injection.placement import BEFORE_FIRST, Injection, end_of_input
+from llm_hygiene._native import _align
+from llm_hygiene.injection.apis import Json
+from llm_hygiene.injection.claude import holds_signed_thinking
+from llm_hygiene.injection.placement import Rows
+from llm_hygiene.injection.stored import DIGITS, VERSION, Contents, History, digest, fingerprints, load, save
+from llm_hygiene.injection.turns import end_of_instructions, start_of_last_turn
 
-VERSION = 1
-#: Of a longer text only both ends and the length count, so that a huge one costs what a small one does.
-SAMPLED_CHARS = 128
+MAX_HISTORIES = 8
+#: A model may say "ok" twice. It does not write a reply of this size again, letter for letter.
+DISTINCTIVE_CHARS = 160
+
+
+class _Match(NamedTuple):
+    history: History
+    score: int
+    #: The history's rows, where their messages now are.
+    rows: Rows
+    unseen: Sequence[int]
+    #: Whether the request has the history's last message, and more after it.
+    continues: bool = False
+    #: Whether the request is the history and more.
+    is_extension: bool = False
+    #: Whether the request is the history, or a beginning of it.
+    is_repeat: bool = False
 
 
 class Ledger:
-    """A stored ledger, lined up with the messages of a new request. Only `save` changes the stored dict."""
+    """A stored ledger, lined up with the messages of a new request. Only `save` changes the stored dict.
 
-    def __init__(self, stored: MutableMapping[str, Any], request: Mapping[str, Any], messages: list[Json]):
-        messages = messages[: end_of_input(messages)]  # No later request repeats a prefill where it was.
-        self._stored = stored
-        self._known, self.sent = _load(stored)
-        self._inherited: str | None = stored.get("inherited")
-        self._previous_response_id = request.get("previous_response_id") or None
-        if self._previous_response_id != stored.get("previous_response_id"):
-            # The server now holds what was recorded; or, without an id, nothing at all.
-            self._inherited = self._last_volatile() if self._previous_response_id else None
-            self._known, self.sent = [], []
-
-        self._is_earlier_request = False
-        #: The indexes of the messages that no earlier request had.
-        self.unseen: list[int] = []
-        if not self._is_in_place(messages):
-            self._follow_edit(messages)
-        elif len(messages) < len(self._known):
-            self._is_earlier_request = True
-            self._known = self._known[: len(messages)]
-            self.sent = [injection for injection in self.sent if injection[0] < len(messages)]
-        else:
-            self.unseen = list(range(len(self._known), len(messages)))
-            self._known = self._known + [_fingerprint(messages[index]) for index in self.unseen]
-
-    def _is_in_place(self, messages: list[Json]) -> bool:
-        """Whether no message moved or changed, among those that decide the result and the latest two."""
-        known = self._known
-        shared = min(len(known), len(messages))
-        watched = {injection[0] for injection in self.sent if 0 <= injection[0] < shared}
-        watched.update([index for index in range(shared) if messages[index].get("role") == "user"])
-        watched.update(range(shared)[-2:])
-        return [known[index] for index in watched] == [_fingerprint(messages[index]) for index in watched]
-
-    def _follow_edit(self, messages: list[Json]) -> None:
-        fingerprints = [_fingerprint(message) for message in messages]
-        moves = {BEFORE_FIRST: BEFORE_FIRST} | _align(self._known, fingerprints)
-        self._known = fingerprints
-        self.sent = [[moves[index], *texts] for index, *texts in self.sent if index in moves]
-        self.unseen = sorted(set(range(len(messages))).difference(moves.values()))
-
-    def _last_volatile(self) -> str | None:
-        return next((texts[-1] for _, _, *texts in reversed(self.sent) if texts), self._inherited)
-
-    def is_news(self, volatile: str) -> bool:
-        """Whether `volatile` differs from the last value that the model will see anyway."""
-        return volatile != self._last_volatile()
-
-    def save(self, injections: list[Injection]) -> None:
-        if self._is_earlier_request and injections == self.sent:
-            return  # A late retry must not erase the turns that came after it.
-        self._stored.update(
-            version=VERSION,
-            messages=self._known,
-            sent=injections,
-            previous_response_id=self._previous_response_id,
-            inherited=self._inherited,
-        )
-
-
-def _load(stored: MutableMapping[str, Any]) -> tuple[list[int], list[Injection]]:
-    if not isinstance(stored, MutableMapping):
-        raise TypeError(f"ledger must be a dict, not {type(stored).__name__}; start a conversation with {{}}")
-    if not stored:
-        return [], []
-    if stored.get("version") != VERSION:
-        raise ValueError(
-            f"ledger.version is {stored.get('version')!r}, but this release reads only version {VERSION}; "
-            "use the release that wrote the ledger, or start a new conversation with {}"
-        )
-    known, sent = stored.get("messages"), stored.get("sent")
-    if not isinstance(known, list) or not {int}.issuperset(map(type, known)):
-        raise ValueError("ledger.messages is damaged: it must be a list of integers")
-    if not isinstance(sent, list) or not _are_injections(sent, len(known)):
-        raise ValueError("ledger.sent is damaged: it must list [index, stable, volatile...] in message order")
-    return known, sent
-
-
-def _are_injections(rows: list[Any], message_count: int) -> bool:
-    last = BEFORE_FIRST - 1
-    for row in rows:
-        if type(row) is not list or len(row) < 2 or type(row[0]) is not int or row[0] <= last:
-            return False
-        last = row[0]
-        for text in row[1:]:
-            if not isinstance(text, str):
-                return False
-    return last < message_count
-
-
-def _fingerprint(message: Json) -> int:
-    """A checksum of a message's author, call ids and text.
-
-    It leaves out what clients change without meaning to: breakpoints, key order, string or block form.
+    `messages` has no prefill, since no later request repeats one where it was.
     """
-    if author := message.get("role"):
-        call, content = message.get("tool_call_id"), message.get("content")
-    else:
-        author, call, content = message.get("type"), message.get("call_id"), message.get("output")
-    text = content if type(content) is str else _text_of(content)
-    length = len(text)
-    if length > 2 * SAMPLED_CHARS:
-        text = text[:SAMPLED_CHARS] + text[-SAMPLED_CHARS:]
-    return crc32(f"{author} {call or ''} {text}".encode("utf-8", "surrogatepass"), length)
+
+    def __init__(
+        self, stored: MutableMapping[str, Any], messages: list[Json], parent: str | None, volatile: str | None
+    ) -> None:
+        self._stored = stored
+        self._contents = load(stored)
+        self._messages = messages
+        self._parent = parent
+        self._volatile = digest(volatile)
+        versions = {VERSION, *(history.version for history in self._contents.histories)}
+        self._fingerprints = {version: fingerprints(messages, version) for version in versions}
+        self._inherited = self._contents.inherited
+        if parent and parent not in self._inherited:
+            self._inherited = {**self._inherited, parent: self._held_by_new_response()}
+        match = self._match = self._best_match()
+        #: What was sent with each message. The caller adds what is new.
+        self.rows: Rows = [*match.rows] if match else [None] * (len(messages) + 1)
+        #: The indexes of the messages that no earlier request had.
+        self.unseen = match.unseen if match else range(len(messages))
+
+    @property
+    def has_news(self) -> bool:
+        """Whether the volatile text differs from the last one that the model will see anyway."""
+        return self._is_news_after(self.rows)
+
+    def _is_news_after(self, rows: Rows) -> bool:
+        return self._volatile is not None and self._volatile != self._last_volatile(rows, self._parent)
+
+    def _last_volatile(self, rows: Rows, parent: str | None) -> str | None:
+        for row in filter(None, reversed(rows)):
+            if len(row) > 2:
+                return digest(row[-1])
+        return self._inherited.get(parent) if parent else None
+
+    def _held_by_new_response(self) -> str | None:
+        """In doubt nothing, since a text that is sent twice does less harm than one that is left out."""
+        if self._contents.is_forked or not self._contents.histories:
+            return None
+        latest = self._contents.histories[0]
+        return self._last_volatile(latest.rows, latest.parent)
+
+    def _best_match(self) -> _Match | None:
+        best = None
+        for age, history in enumerate(self._contents.histories):
+            if history.parent != self._parent:
+                continue
+            match = self._line_up(history)
+            if age == 0 and (match.is_repeat or match.is_extension):
+                return match
+            is_retry = match.is_repeat and not self._is_news_after(match.rows)
+            if (age == 0 or is_retry or match.continues) and (not best or match.score > best.score):
+                best = match
+        return best
+
+    def _line_up(self, history: History) -> _Match:
+        old, new, messages = history.messages, self._fingerprints[history.version], self._messages
+        has_news = self._is_news_after(history.rows)
+        last_turn = start_of_last_turn(messages)
+        if len(old) < len(new) and new.startswith(old):
+            score = history.count + (len(messages) - last_turn if has_news else 0)
+            unseen = range(history.count, len(messages))
+            rows = history.rows + [None] * len(unseen)
+            return _Match(history, score, rows, unseen, continues=True, is_extension=True)
+        expects_turn = has_news and not _has_same_reply(old, new, messages, last_turn)
+        # "go, ok, go" twice over is a retry, or a window that has slid.
+        may_have_slid = old == new and expects_turn and history.version == VERSION
+        if old.startswith(new) and not may_have_slid:
+            return _Match(history, len(messages), history.rows[: len(messages) + 1], (), is_repeat=True)
+        hints = (end_of_instructions(messages), last_turn, expects_turn)
+        match = _Match(history, *_align(old, history.rows, new, *hints))
+        return match._replace(is_repeat=old == new and not match.unseen)
+
+    def save(self, *, puts_aside: bool) -> None:
+        contents, match = self._contents, self._match
+        if match and match.is_repeat and self.rows == match.rows:
+            is_latest = match.history is contents.histories[0]
+            if contents.inherited and not is_latest:
+                save(self._stored, replace(contents, is_forked=True))
+            if not is_latest or len(self._messages) < match.history.count:
+                return  # A late retry must not erase the turns that came after it.
+        current = History(self._fingerprints[VERSION], self.rows, self._parent)
+        others = [
+            history
+            for history in contents.histories
+            if not history.parent
+            and (puts_aside or history is not contents.histories[0])
+            and not self._supersedes(history)
+            and (history.messages, history.parent) != (current.messages, current.parent)
+        ]
+        save(self._stored, Contents([current, *others][:MAX_HISTORIES], self._inherited, self._is_forked()))
+
+    def _supersedes(self, history: History) -> bool:
+        match = self._match
+        if not match or match.history is not history:
+            return False
+        return match.continues or 2 * (len(self._messages) - len(match.unseen)) > history.count
+
+    def _is_forked(self) -> bool:
+        contents, match = self._contents, self._match
+        if not contents.histories or self._inherited is not contents.inherited:
+            return False
+        latest = contents.histories[0]
+        if match and match.history is latest:
+            if match.continues:
+                return False
+            if match.is_repeat and len(self._messages) == latest.count:
+                return contents.is_forked
+        before = self._last_volatile(latest.rows, latest.parent)
+        return contents.is_forked or before != self._last_volatile(self.rows, self._parent)
 
 
-def _text_of(content: object) -> str:
-    if type(content) is not list:
-        return content if isinstance(content, str) else ""
-    text = ""
-    for block in content:
-        kind = block.get("type") if type(block) is dict else None
-        if kind in TEXT_TYPES:
-            text += f"{block.get('text')}"
-        elif kind == "tool_result":
-            text += f"{block.get('tool_use_id')}{_text_of(block.get('content'))}"
-    return text
-
-
-def _align(old: list[int], new: list[int]) -> dict[int, int]:
-    """Where each surviving message of an edited history is now."""
-    in_place = {index: index for index, (was, now) in enumerate(zip(old, new, strict=False)) if was == now}
-    if set(new).isdisjoint(was for index, was in enumerate(old) if index not in in_place):
-        return in_place
-    runs = SequenceMatcher(None, old, new).get_matching_blocks()
-    moved = {run.a + step: run.b + step for run in runs for step in range(run.size)}
-    # Identical messages can make either reading look right.
-    return max(in_place, moved, key=_plausibility)
-
-
-def _plausibility(moves: dict[int, int]) -> int:
-    """A point for each message that is found, and another if its successor still follows it."""
-    return sum(1 + (moves.get(old + 1) == new + 1) for old, new in moves.items())
+def _has_same_reply(old: str, new: str, messages: list[Json], last_turn: int) -> bool:
+    """Whether the request's last reply is surely one of the old history's, and so not a new one."""
+    reply = messages[last_turn : last_turn + 1]
+    if not last_turn or old.count(new[last_turn * DIGITS : (last_turn + 1) * DIGITS]) != 1:
+        return False
+    return len(repr(reply)) >= DISTINCTIVE_CHARS or holds_signed_thinking(reply)

@@ -1,4 +1,4 @@
-"""Where injected text may go.
+"""In what form injected text joins a message.
 
 Text joins an existing user or tool message wherever there is one. A message of its own could separate
 calls from their results, end a prefill, or make a chat template render earlier turns differently.
@@ -7,109 +7,84 @@ calls from their results, end a prefill, or make a chat template render earlier 
 from collections.abc import Mapping
 from typing import Any
 
-from llm_hygiene.injection.apis import ANTHROPIC, Api, Json
+from llm_hygiene._native import _with_row, _with_rows
+from llm_hygiene.injection.apis import BEDROCK, Api, Json, Path
+from llm_hygiene.injection.claude import is_claude, model_of
+from llm_hygiene.injection.reading import as_dict, read_blocks
 
-#: `[message index, stable text or "", volatile text, ...]`. A plain list, as the ledger stores it.
-Injection = list[Any]
+#: `[place, stable text or "", volatile text, ...]`, with the texts as they are sent. Never changed in place.
+Row = list[str]
+#: What comes before the first message, then what each message gets. The ledger stores this list.
+Rows = list[Row | None]
 
-BEFORE_FIRST = -1
-INSTRUCTION_ROLES = ("system", "developer")
-
-
-def written_by_user(message: Json) -> bool:
-    """Anthropic's tool results have the user's role too."""
-    if message.get("role") != "user":
-        return False
-    content = message["content"]
-    if isinstance(content, str) or not content:
-        return True
-    # Results come first, so anything else shows at the end.
-    return bool(content[-1]["type"] != "tool_result")
+#: Blocks at the end of the message, or more of its string; the same in its last result, or in a new message.
+PLACES = ("block", "string", "result block", "result string", "message block", "message string")
+BLOCK, STRING, RESULT_BLOCK, RESULT_STRING, MESSAGE_BLOCK, MESSAGE_STRING = PLACES
+#: Some chat templates join a message's blocks with nothing between them.
+SEPARATOR = "\n\n"
 
 
-def written_by_model(message: Json) -> bool:
-    kind = message.get("role") or message.get("type") or ""
-    return kind in ("assistant", "reasoning") or kind.endswith("_call")
+class Placement:
+    """Decides the form of new text. A row keeps that form, whichever model is asked later."""
+
+    def __init__(self, request: Mapping[str, Any], api: Api, *, keep_strings: bool) -> None:
+        self._api = api
+        self._keeps_strings = (keep_strings and api.text_type is not None) or not api.takes_blocks
+        self._is_claude = is_claude(request, api)
+        # Other models' servers render text after a result as a user's turn, or refuse it. Nova takes it.
+        self._enters_results = not self._is_claude and not (api is BEDROCK and "nova" in model_of(request))
+
+    def stable_row(self, message: Json, text: str) -> Row:
+        content = message.get(self._api.content_key)
+        place = STRING if self._keeps_strings and not isinstance(content, list) else BLOCK
+        return [place, self._set_apart(text, place) if content else text]
+
+    def with_volatile(self, row: Row | None, message: Json | None, text: str) -> Row:
+        """`row` and one more text. `message` is None for the row ahead of all messages."""
+        if row:
+            return [*row, self._set_apart(text, row[0])]
+        field = message and self._api.carrier_field(message)
+        if not message or not field:
+            return [MESSAGE_STRING if self._keeps_strings else MESSAGE_BLOCK, "", text]
+        if self._enters_results and self._api.last_result(message) is not None:
+            place = RESULT_STRING if self._keeps_strings else RESULT_BLOCK
+            return [place, "", SEPARATOR + text]
+        content = message.get(field)
+        place = STRING if self._keeps_strings and not isinstance(content, list) else BLOCK
+        return [place, "", self._set_apart(text, place) if content else text]
+
+    def _set_apart(self, text: str, place: str) -> str:
+        return text if self._is_claude and place in (BLOCK, MESSAGE_BLOCK) else SEPARATOR + text
 
 
-def end_of_input(messages: list[Json]) -> int:
-    """The number of messages ahead of those that must stay last: a prefill, or a compaction trigger."""
-    end = len(messages)
-    if end and messages[-1].get("type") == "compaction_trigger":
-        end -= 1
-    while end and written_by_model(messages[end - 1]):
-        end -= 1
-    return end
+def append_texts(messages: list[Json], api: Api, rows: Rows) -> list[Json]:
+    """The messages that have rows, with the texts at their ends or in user messages after them."""
+
+    def own_message(row: Row) -> Json:
+        return _with_row({"role": "user"}, api.content_key, row, api)
+
+    def place_apart(index: int) -> list[Json]:
+        message, row = messages[index], rows[index + 1] or []
+        if row[0] in (RESULT_BLOCK, RESULT_STRING) and (result := api.last_result(message)) is not None:
+            blocks = [*message["content"]]
+            blocks[result] = _into_result(
+                blocks[result], (api.messages_key, index, "content", result), row, api
+            )
+            return [{**message, "content": blocks}]
+        if field := api.carrier_field(message):
+            return [_with_row(message, field, row, api)]
+        return [message, own_message(row)]
+
+    extended = _with_rows(messages, rows, api, place_apart)
+    return [own_message(rows[0]), *extended] if rows[0] else extended
 
 
-def find_tail(messages: list[Json], api: Api) -> int | None:
-    """The index of the message that volatile text follows, or None if this request has no place for it."""
-    tail = last = end_of_input(messages) - 1
-    while tail >= 0 and messages[tail].get("role") in INSTRUCTION_ROLES:
-        tail -= 1
-
-    if api is ANTHROPIC and _resumes_model_turn(messages, tail):
-        return None
-    if tail >= 0 and api.carrier_field(messages[tail]):
-        return tail
-    return last
-
-
-def _resumes_model_turn(messages: list[Json], tail: int) -> bool:
-    """Whether an Anthropic request picks up a turn in progress, which any added text would invalidate."""
-    if tail < 0:
-        return False
-    if messages[tail]["role"] == "assistant":  # A system message follows, and no user message may follow it.
-        return True
-    for message in messages[tail + 1 :]:
-        is_prefill = all(block["type"] == "text" for block in ANTHROPIC.blocks(message.get("content")))
-        if message["role"] == "assistant" and not is_prefill:
-            return True
-    while tail >= 0 and messages[tail]["role"] == "user":
-        if written_by_user(messages[tail]):
-            return False
-        tail -= 1
-    return tail >= 0 and _server_awaits_results(ANTHROPIC.blocks(messages[tail].get("content")))
-
-
-def _server_awaits_results(blocks: list[Json]) -> bool:
-    """Whether a server tool has yet to run, or is running code that made the calls."""
-    answered = [block.get("tool_use_id") for block in blocks]
-    for block in blocks:
-        if block["type"] in ("server_tool_use", "mcp_tool_use") and block.get("id") not in answered:
-            return True
-        if block["type"] == "tool_use" and block.get("caller") not in (None, {"type": "direct"}):
-            return True
-    return False
-
-
-def uses_signed_thinking(request: Mapping[str, Any], messages: list[Json]) -> bool:
-    thinking = request.get("thinking")
-    if isinstance(thinking, Mapping) and thinking.get("type") != "disabled":
-        return True
-    return any(
-        block["type"] in ("thinking", "redacted_thinking")
-        for message in messages
-        if type(content := message.get("content")) is list
-        for block in content
-    )
-
-
-def append_texts(messages: list[Json], api: Api, injections: list[Injection]) -> list[Json]:
-    """`messages` with each injection's texts at the end of its message, or in a user message after it."""
-    extended = list(messages)
-    text_type = api.text_type
-    # Backwards, so that an inserted message moves no index that is still to come.
-    for injection in reversed(injections):
-        index = injection[0]
-        field = None if index == BEFORE_FIRST else api.carrier_field(messages[index])
-        if field:
-            message = extended[index] = messages[index].copy()
-            blocks = message[field] = api.blocks(message.get(field))
-        else:
-            blocks = []
-            extended.insert(index + 1, {"role": "user", "content": blocks})
-        for text in injection[1:]:
-            if text:
-                blocks.append({"type": text_type, "text": text})
-    return extended
+def _into_result(block: Json, path: Path, row: Row, api: Api) -> Json:
+    if api is BEDROCK:
+        path = (*path, "toolResult")
+    result = as_dict(block["toolResult"], path) if api is BEDROCK else block
+    content = result.get("content")
+    if content is not None and not isinstance(content, str):
+        result = {**result, "content": read_blocks(content, (*path, "content"), api)}
+    result = _with_row(result, "content", row, api)
+    return {"toolResult": result} if api is BEDROCK else result

@@ -6,9 +6,25 @@ Errors name the path and the type at fault, never the content.
 from collections.abc import Mapping
 from typing import Any
 
-from llm_hygiene.injection.apis import ANTHROPIC, CHAT, RESPONSES, TEXT_TYPES, Api, Json, Path, format_path
+from llm_hygiene._native import _unusual_messages
+from llm_hygiene.injection.apis import (
+    ANTHROPIC,
+    CHAT,
+    GEMINI,
+    OLLAMA,
+    RESPONSES,
+    TEXT_TYPES,
+    Api,
+    Json,
+    Path,
+    format_path,
+)
 
 ANTHROPIC_ROLES = ("user", "assistant", "system")
+
+
+class MalformedRequestError(ValueError):
+    pass
 
 
 def read_messages(request: Mapping[str, Any], api: Api) -> list[Json]:
@@ -17,64 +33,67 @@ def read_messages(request: Mapping[str, Any], api: Api) -> list[Json]:
         raise malformed(("request",), "an object", request)
     key = api.messages_key
     items = request.get(key)
-    if api is RESPONSES:
-        if items is None:
-            return []
-        if isinstance(items, str):
-            return [{"role": "user", "content": items}]
+    if items is None and api is RESPONSES:
+        return []
+    if isinstance(items, str) and api in (RESPONSES, GEMINI):
+        return [{"role": "user", api.content_key: items if api.text_type else api.blocks(items)}]
     if not isinstance(items, list | tuple):
         raise malformed((key,), "a list", items)
-
     messages = list(items)
-    for index, message in enumerate(messages):
-        if type(message) is not dict:
-            message = messages[index] = as_dict(message, (key, index))
-        role = message.get("role")
-        if role and isinstance(role, str):
-            if api is ANTHROPIC and role not in ANTHROPIC_ROLES:
-                raise ValueError(f"{key}[{index}].role must be one of {', '.join(ANTHROPIC_ROLES)}")
-            field = "content"
-        elif api is RESPONSES and role is None:
-            item_type = message.get("type")
-            if not isinstance(item_type, str) and (item_type is not None or "id" not in message):
-                raise ValueError(f"{key}[{index}] must have a role, a type or the id of a stored item")
-            if item_type not in api.carriers:
-                continue
-            field = "output"
-        else:
-            raise malformed((key, index, "role"), "the name of a role", role)
-
-        content = message.get(field)
-        if isinstance(content, str) or _are_plain_blocks(content):
-            continue
-        may_lack_content = (api is CHAT and role != "user") or (api is ANTHROPIC and role == "system")
-        if content is not None or not may_lack_content:
-            messages[index] = {**message, field: read_blocks(content, (key, index, field))}
+    for index in _unusual_messages(messages, api):
+        messages[index] = _read_message(messages[index], (key, index), api)
     return messages
 
 
-def _are_plain_blocks(content: object) -> bool:
-    """The common case of `read_blocks`, without its copies and paths."""
-    if type(content) is not list:
-        return False
-    for block in content:
-        if type(block) is not dict or type(block.get("type")) is not str:
-            return False
-        if block["type"] in TEXT_TYPES and type(block.get("text")) is not str:
-            return False
-    return True
+def _read_message(item: object, path: Path, api: Api) -> Json:
+    message = item if type(item) is dict else as_dict(item, path)
+    role, item_type, field = message.get("role"), message.get("type"), api.content_key
+    if role and isinstance(role, str):
+        if api is ANTHROPIC and role not in ANTHROPIC_ROLES:
+            raise MalformedRequestError(
+                f"{format_path(path)}.role must be one of {', '.join(ANTHROPIC_ROLES)}"
+            )
+    elif api is RESPONSES and role is None:
+        if not isinstance(item_type, str) and (item_type is not None or "id" not in message):
+            raise MalformedRequestError(
+                f"{format_path(path)} must have a role, a type or the id of a stored item"
+            )
+        if item_type not in api.carriers:
+            return message
+        field = "output"
+    elif api is not GEMINI or role or item_type:
+        raise malformed((*path, "role"), "the name of a role", role)
+
+    content = message.get(field)
+    if isinstance(content, str) and api.text_type:
+        return message
+    if content is None and (
+        api is OLLAMA
+        or (api is CHAT and role != "user")
+        or (api is ANTHROPIC and role == "system")
+        or (api is GEMINI and role == "model")
+        or (api is RESPONSES and item_type == "additional_tools")
+    ):
+        return message
+    if not api.takes_blocks:
+        raise malformed((*path, field), "a string", content)
+    blocks = read_blocks(content, (*path, field), api)
+    return message if blocks is content else {**message, field: blocks}
 
 
-def read_blocks(content: object, path: Path) -> list[Json]:
+def read_blocks(content: object, path: Path, api: Api) -> list[Json]:
+    """`content` itself, if it is a list of dicts already."""
     if not isinstance(content, list | tuple):
-        raise malformed(path, "a string or a list", content)
-    blocks = [as_dict(block, (*path, index)) for index, block in enumerate(content)]
-    for index, block in enumerate(blocks):
-        if not isinstance(block.get("type"), str):
+        raise malformed(path, "a string or a list" if api.text_type else "a list", content)
+    if type(content) is not list or not {dict}.issuperset(map(type, content)):
+        content = [as_dict(block, (*path, index)) for index, block in enumerate(content)]
+    for index, block in enumerate(content):
+        if api.text_type and not isinstance(block.get("type"), str):
             raise malformed((*path, index, "type"), "a string", block.get("type"))
-        if block["type"] in TEXT_TYPES and not isinstance(block.get("text"), str):
+        is_text = block["type"] in TEXT_TYPES if api.text_type else block.get("text") is not None
+        if is_text and not isinstance(block.get("text"), str):
             raise malformed((*path, index, "text"), "a string", block.get("text"))
-    return blocks
+    return content
 
 
 def as_dict(value: object, path: Path) -> Json:
@@ -90,6 +109,15 @@ def as_dict(value: object, path: Path) -> Json:
     return dumped
 
 
-def malformed(path: Path, expected: str, found: object) -> ValueError:
+def as_plain(value: object) -> object:
+    """Any other value inside a message, as one that has a fingerprint."""
+    if isinstance(value, Mapping) or hasattr(value, "model_dump"):
+        return as_dict(value, ())
+    if isinstance(value, list | tuple):
+        return list(value)
+    return bytes(value) if isinstance(value, bytearray | memoryview) else repr(value)
+
+
+def malformed(path: Path, expected: str, found: object) -> MalformedRequestError:
     actual = "missing" if found is None else "empty" if found == "" else f"of type {type(found).__name__}"
-    return ValueError(f"{format_path(path)} must be {expected}, but is {actual}")
+    return MalformedRequestError(f"{format_path(path)} must be {expected}, but is {actual}")

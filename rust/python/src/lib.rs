@@ -2,6 +2,7 @@
 
 mod functions;
 mod hygiene;
+mod injection;
 mod shim;
 mod stream;
 mod text;
@@ -38,6 +39,10 @@ mod _native {
             sanitize_assistant_text, sanitize_stream, starts_with_dialect_marker, streaming_safe_sanitize,
         },
         hygiene::Hygiene,
+        injection::{
+            align, fingerprints,
+            messages::{are_rows, marked_messages, unusual_messages, with_row, with_rows},
+        },
         stream::Stream,
         turn::{RescueResult, RescuedToolCall, Turn},
         wire::{WireFilter, WireRequest, WireSettings, error_body, model_of, with_calls, with_model},

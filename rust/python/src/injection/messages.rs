@@ -1,0 +1,164 @@
+//! The loops over all of a request's messages. They settle the ordinary ones, and leave the rest to Python.
+
+// An extracted argument can only be taken by value.
+#![allow(clippy::needless_pass_by_value)]
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyString};
+
+/// The fields of `apis.Api` that say how a message is laid out.
+#[derive(FromPyObject)]
+pub struct Layout<'py> {
+    carriers: Bound<'py, PyDict>,
+    content_key: Bound<'py, PyString>,
+    text_type: Option<Bound<'py, PyString>>,
+    model_role: String,
+    takes_blocks: bool,
+    takes_blank_text: bool,
+}
+
+fn string<'a>(value: &'a Bound<PyAny>) -> Option<&'a str> {
+    value.cast_exact::<PyString>().ok()?.to_str().ok()
+}
+
+fn field<'py>(holder: &Bound<'py, PyAny>, key: &Bound<'py, PyString>) -> Option<Bound<'py, PyAny>> {
+    holder.cast_exact::<PyDict>().ok()?.get_item(key).ok()?
+}
+
+fn indexes(messages: &Bound<PyList>, is_wanted: impl Fn(&Bound<PyAny>) -> bool) -> Vec<usize> {
+    messages.iter().enumerate().filter(|(_, message)| is_wanted(message)).map(|(index, _)| index).collect()
+}
+
+/// The messages that are not plainly well-formed dialogue.
+#[pyfunction(name = "_unusual_messages")]
+pub fn unusual_messages(messages: &Bound<PyList>, api: Layout) -> Vec<usize> {
+    let py = messages.py();
+    let is_plain_block = |block: Bound<PyAny>| {
+        let kind = field(&block, intern!(py, "type"));
+        let kind = kind.as_ref().and_then(string);
+        let has_text = field(&block, intern!(py, "text")).map(|text| text.is_instance_of::<PyString>());
+        block.is_exact_instance_of::<PyDict>()
+            && (kind.is_some() || api.text_type.is_none())
+            && has_text.unwrap_or(!kind.is_some_and(|kind| kind.ends_with("text")))
+    };
+    let is_plain_content = |content: Bound<PyAny>| match content.cast_exact::<PyList>() {
+        Ok(blocks) => api.takes_blocks && blocks.iter().all(is_plain_block),
+        Err(_) => api.text_type.is_some() && content.is_instance_of::<PyString>(),
+    };
+    indexes(messages, |message| {
+        let role = field(message, intern!(py, "role"));
+        !(role.as_ref().and_then(string).is_some_and(|role| role == "user" || role == api.model_role)
+            && field(message, &api.content_key).is_some_and(is_plain_content))
+    })
+}
+
+/// The messages with a block, or a block inside a block, that has the key `marker`.
+#[pyfunction(name = "_marked_messages")]
+pub fn marked_messages(messages: &Bound<PyList>, marker: &Bound<PyString>) -> Vec<usize> {
+    fn is_marked(holder: &Bound<PyAny>, marker: &Bound<PyString>, levels: usize) -> bool {
+        let py = holder.py();
+        let content = field(holder, intern!(py, "content")).or_else(|| field(holder, intern!(py, "output")));
+        content.and_then(|content| content.cast_into::<PyList>().ok()).is_some_and(|blocks| {
+            blocks.iter().any(|block| {
+                field(&block, marker).is_some() || (levels > 1 && is_marked(&block, marker, levels - 1))
+            })
+        })
+    }
+    // The deepest is a text in a search result in a tool's result.
+    indexes(messages, |message| is_marked(message, marker, 3))
+}
+
+/// Whether each item is `None`, or a list of strings that opens with one of `places`.
+#[pyfunction(name = "_are_rows")]
+pub fn are_rows(rows: &Bound<PyList>, places: Vec<String>) -> bool {
+    let is_place =
+        |place: Bound<PyAny>| string(&place).is_some_and(|place| places.iter().any(|known| known == place));
+    rows.iter().all(|row| match row.cast::<PyList>() {
+        Ok(row) => {
+            row.get_item(0).is_ok_and(is_place) && row.iter().all(|text| text.is_instance_of::<PyString>())
+        }
+        Err(_) => row.is_none(),
+    })
+}
+
+/// Each message with the texts of its row. `place_apart(index)` returns the messages that stand for one
+/// whose texts do not simply go at its end.
+#[pyfunction(name = "_with_rows")]
+pub fn with_rows<'py>(
+    messages: &Bound<'py, PyList>,
+    rows: &Bound<'py, PyList>,
+    api: Layout<'py>,
+    place_apart: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyList>> {
+    let py = messages.py();
+    let mut extended = Vec::with_capacity(messages.len());
+    for (index, (message, row)) in messages.iter().zip(rows.iter().skip(1)).enumerate() {
+        let Ok(row) = row.cast::<PyList>() else {
+            extended.push(message);
+            continue;
+        };
+        let author = field(&message, intern!(py, "role")).or_else(|| field(&message, intern!(py, "type")));
+        let carrier = author.map(|author| api.carriers.get_item(author)).transpose()?.flatten();
+        match (carrier, string(&row.get_item(0)?)) {
+            (Some(key), Some(place @ ("block" | "string"))) => {
+                extended.push(append(message.cast()?, &key, row, place == "string", &api)?.into_any());
+            }
+            _ => extended.extend(place_apart.call1((index,))?.cast::<PyList>()?),
+        }
+    }
+    PyList::new(py, extended)
+}
+
+/// A copy of a message or a tool result, with the texts of `row` at the end of its field `key`.
+#[pyfunction(name = "_with_row")]
+pub fn with_row<'py>(
+    holder: &Bound<'py, PyDict>,
+    key: &Bound<'py, PyAny>,
+    row: &Bound<'py, PyList>,
+    api: Layout<'py>,
+) -> PyResult<Bound<'py, PyDict>> {
+    append(holder, key, row, string(&row.get_item(0)?).is_some_and(|place| place.ends_with("string")), &api)
+}
+
+fn append<'py>(
+    holder: &Bound<'py, PyDict>,
+    key: &Bound<'py, PyAny>,
+    row: &Bound<'py, PyList>,
+    keeps_string: bool,
+    api: &Layout<'py>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let py = holder.py();
+    let text_block = |text: Bound<'py, PyAny>| {
+        let block = PyDict::new(py);
+        if let Some(text_type) = &api.text_type {
+            block.set_item(intern!(py, "type"), text_type)?;
+        }
+        block.set_item(intern!(py, "text"), text).map(|()| block)
+    };
+    let copy = holder.copy()?;
+    let content = holder.get_item(key)?.filter(|content| !content.is_none());
+    let content = content.unwrap_or_else(|| intern!(py, "").clone().into_any());
+    let blocks = if let Ok(blocks) = content.cast::<PyList>() {
+        blocks.get_slice(0, blocks.len())
+    } else if keeps_string {
+        copy.set_item(key, row.iter().skip(1).try_fold(content, |joined, text| joined.add(text))?)?;
+        return Ok(copy);
+    } else if content.is_truthy()? && (api.takes_blank_text || !is_blank(&content)) {
+        PyList::new(py, [text_block(content)?])?
+    } else {
+        PyList::empty(py)
+    };
+    for text in row.iter().skip(1) {
+        if text.is_truthy()? {
+            blocks.append(text_block(text)?)?;
+        }
+    }
+    copy.set_item(key, blocks)?;
+    Ok(copy)
+}
+
+/// As `str.isspace`, which counts the four separators too.
+fn is_blank(text: &Bound<PyAny>) -> bool {
+    string(text).is_some_and(|text| text.chars().all(|c| c.is_whitespace() || matches!(c, '\x1c'..='\x1f')))
+}
