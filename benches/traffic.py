@@ -5,24 +5,34 @@ from typing import Any
 
 from corpus import TOOLS
 
-APIS = ["openai-chat", "openai-responses", "anthropic"]
 MODEL = "kimi-k2-instruct-0905"
 _ID = "8f3c1a7be2d94c05a6b1d0e47f92c3ab"
 
 Json = dict[str, Any]
 
 
-def request(api: str) -> Json:
-    messages = [{"role": "user", "content": "Can I keep the old boiler for another winter?"}]
+def request(api: str, text: str = "", size: int = 0) -> Json:
+    """A request with 20 tools, whose history repeats `text` until it has about `size` bytes."""
+    count = max(0, size - len(json.dumps(TOOLS))) // len(text) if text else 0
+    texts = [text] * count + ["Can I keep the old boiler for another winter?"]
+    turns = [("user" if (count - n) % 2 == 0 else "assistant", text) for n, text in enumerate(texts)]
+    messages = [{"role": role, "content": text} for role, text in turns]
     functions = [tool["function"] for tool in TOOLS]
-    if api == "openai-chat":
+    if api in ("openai-chat", "ollama"):
         return {"model": MODEL, "messages": messages, "tools": TOOLS}
     if api == "openai-responses":
         return {"model": MODEL, "input": messages, "tools": [{"type": "function", **f} for f in functions]}
-    tools = [
-        {"name": f["name"], "description": f["description"], "input_schema": f["parameters"]}
-        for f in functions
-    ]
+    if api == "gemini":
+        contents = [
+            {"role": role.replace("assistant", "model"), "parts": [{"text": text}]} for role, text in turns
+        ]
+        return {"contents": contents, "tools": [{"functionDeclarations": functions}]}
+    named = [({"name": f["name"], "description": f["description"]}, f["parameters"]) for f in functions]
+    if api == "bedrock":
+        tools = [{"toolSpec": {**head, "inputSchema": {"json": schema}}} for head, schema in named]
+        blocks = [{"role": role, "content": [{"text": text}]} for role, text in turns]
+        return {"messages": blocks, "toolConfig": {"tools": tools}}
+    tools = [{**head, "input_schema": schema} for head, schema in named]
     return {"model": MODEL, "max_tokens": 4096, "messages": messages, "tools": tools}
 
 
@@ -31,7 +41,20 @@ def response(api: str, text: str) -> Json:
     if api == "openai-chat":
         choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
         usage = {"prompt_tokens": 2480, "completion_tokens": 512, "total_tokens": 2992}
-        return {**_chat_head("chat.completion"), "choices": [choice], "usage": usage}
+        return {**chat_head("chat.completion"), "choices": [choice], "usage": usage}
+    if api == "ollama":
+        said = {"role": "assistant", "content": text}
+        return {"model": MODEL, "message": said, "done": True, "done_reason": "stop", "eval_count": 512}
+    if api == "gemini":
+        candidate = {"content": {"parts": [{"text": text}], "role": "model"}, "finishReason": "STOP"}
+        return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 2480}, "modelVersion": MODEL}
+    if api == "bedrock":
+        output = {"message": {"role": "assistant", "content": [{"text": text}]}}
+        return {
+            "output": output,
+            "stopReason": "end_turn",
+            "usage": {"inputTokens": 2480, "outputTokens": 512},
+        }
     message = {"id": f"msg_{_ID}", "type": "message", "role": "assistant"}
     if api == "openai-responses":
         part = {"type": "output_text", "text": text, "annotations": []}
@@ -44,14 +67,8 @@ def response(api: str, text: str) -> Json:
 
 def events(api: str, deltas: list[str]) -> tuple[list[bytes], list[bytes], list[bytes]]:
     """The server-sent events before the text, those of the text, and those after it."""
-    build = {
-        "openai-chat": _chat_events,
-        "openai-responses": _responses_events,
-        "anthropic": _anthropic_events,
-    }
-    before, text, after = (
-        [*map(_frame, part)] for part in build[api](deltas, response(api, "".join(deltas)))
-    )
+    build = {"openai-chat": _chat_events}
+    before, text, after = ([*map(frame, part)] for part in build[api](deltas, response(api, "".join(deltas))))
     if api == "openai-chat":
         after.append(b"data: [DONE]\n\n")
     return before, text, after
@@ -75,12 +92,12 @@ def text_of(api: str, stream: bytes) -> str:
     )
 
 
-def _frame(event: Json) -> bytes:
+def frame(event: Json) -> bytes:
     name = f"event: {event['type']}\n" if "type" in event else ""
     return f"{name}data: {json.dumps(event, ensure_ascii=False, separators=(',', ':'))}\n\n".encode()
 
 
-def _chat_head(kind: str) -> Json:
+def chat_head(kind: str) -> Json:
     return {"id": f"chatcmpl-{_ID}", "object": kind, "created": 1760000000, "model": MODEL}
 
 
@@ -88,7 +105,7 @@ def _chat_events(deltas: list[str], whole: Json) -> tuple[list[Json], ...]:
     def chunk(delta: Json, finish_reason: str | None = None) -> Json:
         choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
         return {
-            **_chat_head("chat.completion.chunk"),
+            **chat_head("chat.completion.chunk"),
             "system_fingerprint": "fp_6b68a8204b",
             "choices": [choice],
         }
@@ -99,45 +116,3 @@ def _chat_events(deltas: list[str], whole: Json) -> tuple[list[Json], ...]:
         text,
         [{**chunk({}, "stop"), "usage": whole["usage"]}],
     )
-
-
-def _responses_events(deltas: list[str], whole: Json) -> tuple[list[Json], ...]:
-    item = whole["output"][0]
-    part, started = item["content"][0], {"status": "in_progress"}
-    at = {"item_id": item["id"], "output_index": 0, "content_index": 0}
-    in_order = [
-        ("created", {"response": {**whole, **started, "output": [], "usage": None}}),
-        ("output_item.added", {"output_index": 0, "item": {**item, **started, "content": []}}),
-        ("content_part.added", {**at, "part": {**part, "text": ""}}),
-        *(("output_text.delta", {**at, "delta": delta, "logprobs": []}) for delta in deltas),
-        ("output_text.done", {**at, "text": part["text"], "logprobs": []}),
-        ("content_part.done", {**at, "part": part}),
-        ("output_item.done", {"output_index": 0, "item": item}),
-        ("completed", {"response": whole}),
-    ]
-    numbered = [
-        {"type": f"response.{kind}", "sequence_number": number, **fields}
-        for number, (kind, fields) in enumerate(in_order)
-    ]
-    return numbered[:3], numbered[3:-4], numbered[-4:]
-
-
-def _anthropic_events(deltas: list[str], whole: Json) -> tuple[list[Json], ...]:
-    before = [
-        {"type": "message_start", "message": {**whole, "content": [], "stop_reason": None}},
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-    ]
-    text = [
-        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": delta}}
-        for delta in deltas
-    ]
-    after = [
-        {"type": "content_block_stop", "index": 0},
-        {
-            "type": "message_delta",
-            "delta": {"stop_reason": "end_turn", "stop_sequence": None},
-            "usage": whole["usage"],
-        },
-        {"type": "message_stop"},
-    ]
-    return before, text, after

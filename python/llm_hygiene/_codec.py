@@ -5,11 +5,16 @@ from __future__ import annotations
 import base64
 import decimal
 import json
+import os
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ._native import dump_json
+
 # boto3 and google-genai hold blobs as bytes.
-_BYTES_KEY = "$llm_hygiene.bytes"
+# The key is random, so that no model's arguments can pass for them.
+_BYTES_KEY = f"bytes-{os.urandom(8).hex()}"
 # CPython refuses to make an `int` of more, since that takes quadratic time.
 _MAX_INT_DIGITS = 4300
 
@@ -19,6 +24,10 @@ def _as_json(value: object) -> object:
         return {_BYTES_KEY: base64.b64encode(value).decode()}
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, decimal.Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, type):
+        return None
     if hasattr(value, "model_dump"):
         return value.model_dump(exclude_unset=True)
     if isinstance(value, Iterable) and iter(value) is not value:
@@ -35,37 +44,36 @@ def _read_int(digits: str) -> int | decimal.Decimal:
     return int(digits) if len(digits) <= _MAX_INT_DIGITS else decimal.Decimal(digits)
 
 
-_encoder = json.JSONEncoder(separators=(",", ":"), default=_as_json, skipkeys=True)
+_DECODER = json.JSONDecoder(parse_int=_read_int)
+_BYTES_DECODER = json.JSONDecoder(parse_int=_read_int, object_hook=_from_json)
 
 
 def encode(value: object, name: str) -> bytes:
     if isinstance(value, bytes | bytearray):
         return bytes(value)
     if isinstance(value, Mapping):
-        return _encoder.encode(value).encode()
+        return dump_json(value, _as_json, b"")
     raise TypeError(f"the {name} must be a dict or JSON bytes, not {type(value).__name__}")
 
 
 def decode(data: bytes, source: bytes = b"") -> dict[str, Any]:
     """`source` is the encoded dict that `data` was made from. Only where that held bytes can `data`."""
-    hook = _from_json if _BYTES_KEY.encode() in source else None
-    decoded: dict[str, Any] = json.loads(data, parse_int=_read_int, object_hook=hook)
+    decoder = _BYTES_DECODER if _BYTES_KEY.encode() in source else _DECODER
+    decoded: dict[str, Any] = decoder.decode(data.decode())
     return decoded
 
 
 class EventCodec:
     """Events to lines and back. An event that comes out as it went in is the same object."""
 
-    _MAX_WAITING = 64
-
     def __init__(self) -> None:
-        self._waiting: list[tuple[bytes, dict[str, Any]]] = []
+        self._waiting: deque[tuple[bytes, dict[str, Any]]] = deque(maxlen=64)
         self._bytes_source = b""
 
     def line(self, event: dict[str, Any]) -> bytes:
-        if not isinstance(event, Mapping):
+        if type(event) is not dict and not isinstance(event, Mapping):
             raise TypeError(f"an event must be a dict, not {type(event).__name__}")
-        return _encoder.encode(event).encode() + b"\n"
+        return dump_json(event, _as_json, b"\n")
 
     def events(
         self, out: bytes, line: bytes = b"", event: dict[str, Any] | None = None
@@ -74,7 +82,7 @@ class EventCodec:
         if event is not None:
             if out is line:
                 return [event]
-            self._waiting = [*self._waiting[-self._MAX_WAITING :], (line, event)]
+            self._waiting.append((line, event))
             if _BYTES_KEY.encode() in line:
                 self._bytes_source = line
         return [self._event(sent) for sent in out.splitlines(keepends=True)]
@@ -82,6 +90,7 @@ class EventCodec:
     def _event(self, line: bytes) -> dict[str, Any]:
         for position, (known, event) in enumerate(self._waiting):
             if known == line:
-                del self._waiting[: position + 1]
+                for _ in range(position + 1):
+                    self._waiting.popleft()
                 return event
         return decode(line, self._bytes_source)

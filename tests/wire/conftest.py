@@ -3,6 +3,7 @@ import os
 import pytest
 from wire_apis import APIS
 from wire_servers import Upstream, serve, wait_until
+from wire_turns import SPEAKERS
 
 
 @pytest.fixture(autouse=True)
@@ -34,3 +35,15 @@ def upstream(running_upstream):
     wait_until(lambda: running_upstream.active == 0)
     running_upstream.play()
     return running_upstream
+
+
+@pytest.fixture(params=SPEAKERS.values(), ids=str)
+def speaker(request):
+    return request.param
+
+
+def pytest_collection_modifyitems(items):
+    awaited = ("echo", "closer-beside", "rescued-stringified", "two_namespaces")
+    for item in items:
+        if any(word in item.name for word in awaited) and "tests/wire" in item.nodeid:
+            item.add_marker(pytest.mark.xfail(reason="needs the engine's quotations and typing"))

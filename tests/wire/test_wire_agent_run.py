@@ -6,6 +6,8 @@ import httpx2
 import pytest
 from agents import Agent, OpenAIChatCompletionsModel, OpenAIResponsesModel, RunConfig, Runner, function_tool
 from wire_apis import CHAT, RESPONSES
+from wire_servers import Reply
+from wire_turns import SPEAKERS, Call, Thought
 
 from llm_hygiene import http
 
@@ -62,3 +64,23 @@ def test_the_agent_finishes_only_with_the_library(upstream, api, streamed):
     )
     assert outcome == (["Ada", "lamp", 2], "Two lamps are on their way.")
     assert upstream.models == ["first", "first", "second", "first", "first"]
+
+
+@pytest.mark.parametrize("api", MODELS, ids=str)
+def test_the_agent_gets_past_a_damaged_name_a_call_in_reasoning_and_a_stream_that_dies(
+    upstream, api, streamed
+):
+    def reply(*blocks):
+        chunks = SPEAKERS[api.name].send(streamed, blocks)
+        return Reply(chunks, content_type="text/event-stream" if streamed else "application/json")
+
+    upstream.play(
+        reply(Call("find_order<|channel|>commentary", '{"customer": "Ada"}', "a")),
+        reply(Thought("The stock settles this.\n" + KIMI)),
+        reply("Shipping now.\n" + DEAD),
+        reply(Call("ship", '{"count": "2"}', "b")),
+        reply("Two lamps are on their way."),
+    )
+    outcome = asyncio.run(run_agent(api, streamed, upstream.url, http.async_client(retries=1)))
+    assert outcome == (["Ada", "lamp", 2], "Two lamps are on their way.")
+    assert upstream.models == ["first"] * 5

@@ -1,7 +1,8 @@
 """What is particular to Anthropic's content blocks."""
 
+import httpx2
 import pytest
-from wire_apis import ANTHROPIC, CALL, OSLO, THINKING, Seen, event, payloads
+from wire_apis import ANTHROPIC, CALL, CUT, DEAD, OSLO, THINKING, Seen, event, payloads
 from wire_drivers import cleaned, filtered
 
 from llm_hygiene import wire
@@ -102,3 +103,60 @@ def test_endless_open_blocks_end_the_stream():
         event({"type": "content_block_start", "index": n, "content_block": SEARCH}) for n in range(2000)
     ]
     assert "the limit is 1024" in payloads(filtered(ANTHROPIC, starts))[-1]["error"]["message"]
+
+
+FALLBACK = {"type": "fallback", "from": {"model": "a"}, "to": {"model": "b"}, "trigger": {"type": "refusal"}}
+
+
+@pytest.mark.parametrize("markup", [CALL, DEAD])
+def test_a_fallback_block_discards_what_was_found_before_it(streamed, markup):
+    assert blocks(streamed, ["On it." + markup, FALLBACK, "Sunny."]) == ["On it.", "fallback", "Sunny."]
+
+
+@pytest.mark.parametrize("before", [[], [CALL]])
+@pytest.mark.parametrize(
+    "withdrawn", ["On it." + CUT, CUT, {"type": "tool_use", "id": "a", "name": "get_time", "input": {}}]
+)
+def test_an_incomplete_block_is_withdrawn_and_its_index_is_used_again(before, withdrawn):
+    first = ANTHROPIC.replay(ANTHROPIC.message([*before, THINKING, withdrawn]))[:-2]
+    first[-1] = first[-1].replace(b"}\n", b',"incomplete":true}\n')
+    second = ANTHROPIC.replay(ANTHROPIC.message([*before, THINKING, FALLBACK, "Sunny.\n" + CALL]))
+    events = first + second[next(at for at, it in enumerate(second) if b'"fallback"' in it) :]
+    reply = httpx2.Response(
+        200, headers={"content-type": "text/event-stream"}, content=filtered(ANTHROPIC, events)
+    )
+    sdk = ANTHROPIC.sdk("http://127.0.0.1", httpx2.Client(transport=httpx2.MockTransport(lambda _: reply)))
+    with sdk.beta.messages.stream(**ANTHROPIC.request()) as stream:
+        message = stream.get_final_message()
+    assert [block.type for block in message.content] == ["thinking", "fallback", "text", "tool_use"]
+    assert ANTHROPIC.read(message) == Seen("Sunny.", [OSLO], "tool_calls")
+
+
+REMOVAL = {"type": "tool_removal", "tool": {"type": "tool_reference", "name": "get_weather"}}
+ADDITION = {**REMOVAL, "type": "tool_addition"}
+DEFINITION = {
+    "type": "tool_addition",
+    "tool": {"type": "tool_definition", "definition": ANTHROPIC.tool("get_weather")},
+}
+
+
+@pytest.mark.parametrize(
+    ("tools", "changes", "is_callable"),
+    [
+        ([ANTHROPIC.tool("get_weather")], [REMOVAL], False),
+        ([ANTHROPIC.tool("get_weather")], [{"type": "compaction", "tool_changes": [REMOVAL]}], False),
+        ([ANTHROPIC.tool("get_weather")], [REMOVAL, ADDITION], True),
+        ([], [DEFINITION], True),
+        ([], [{"type": "compaction", "tool_changes": [DEFINITION]}], True),
+        ([ANTHROPIC.tool("get_weather") | {"allowed_callers": ["code_execution_20260120"]}], [], False),
+        ([ANTHROPIC.tool("get_weather") | {"allowed_callers": ["direct"]}], [], True),
+    ],
+)
+def test_only_tools_that_the_model_may_call_now_are_called(tools, changes, is_callable):
+    turns = []
+    fields = {
+        "tools": [ANTHROPIC.tool("get_time"), *tools],
+        "messages": [{"role": "system", "content": changes}],
+    }
+    cleaned(ANTHROPIC, ANTHROPIC.whole(CALL), fields, observe_only=True, on_turn=turns.append)
+    assert turns[0].outcome == ("rescued" if is_callable else "dead")

@@ -207,3 +207,142 @@ def test_groqs_error_passes_when_there_is_no_call_to_rescue(generation):
 def test_groqs_error_passes_after_native_calls():
     events = [*CHAT.stream("", native=True)[:2], event(groq_error(failed_generation=GROQ_CALL), named=False)]
     assert filtered(CHAT, events) == b"".join(events)
+
+
+def entry(arguments="", name=None, **fields):
+    return {
+        "tool_calls": [{**fields, "function": {"arguments": arguments} | ({"name": name} if name else {})}]
+    }
+
+
+def call_stream(*deltas, finish="tool_calls"):
+    return [*map(CHAT.chunk, [ROLE, *deltas]), CHAT.chunk({}, finish, usage=CHAT.usage), b"data: [DONE]\n\n"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({}, {}),
+        ({"id": "a"}, {"id": "b"}),
+        ({"index": 1, "id": "a"}, {"index": 2, "id": "b"}),
+        ({"index": 0, "id": "a"}, {"index": 0, "id": "b"}),
+        ({"index": 0, "id": "a"}, {"index": 1, "id": "a"}),
+    ],
+)
+def test_calls_get_an_index_an_id_and_a_type_of_their_own(first, second):
+    def parts(name, city, fields):
+        index = {key: fields[key] for key in fields.keys() & {"index"}}
+        return [entry('{"city": ', name, **fields), entry(f'"{city}"}}', **index)]
+
+    seen = CHAT.parse(
+        filtered(CHAT, call_stream(*parts("get_weather", "Oslo", first), *parts("get_time", "Lima", second)))
+    )
+    assert (seen.calls, len(set(seen.ids))) == ([OSLO, NATIVE], 2)
+
+
+def test_calls_that_take_turns_and_names_in_pieces_pass():
+    a, b = ({"index": index, "id": id, "type": "function"} for index, id in enumerate("ab"))
+    events = call_stream(
+        *[entry("", "get_", **a), entry("", "weather", index=0), entry("", "get_time", **b)],
+        *[entry('{"city": ', index=0), entry('{"city": ', index=1)],
+        *[entry('"Oslo"}', index=0), entry('"Lima"}', index=1)],
+    )
+    assert filtered(CHAT, events) == b"".join(events)
+
+
+def test_markup_in_a_later_piece_of_the_name_is_removed():
+    opening = entry("", "get_weather", index=0, id="a", type="function")
+    events = call_stream(
+        opening, entry("", "<|channel|>commentary", index=0), entry('{"city": "Oslo"}', index=0)
+    )
+    assert CHAT.parse(filtered(CHAT, events)).calls == [OSLO]
+
+
+def test_a_whole_damaged_turn_in_one_chunk_is_mended():
+    call = entry('{"city": "Oslo"}{"city": "Lima"}', "functions.get_weather", extra_content={"google": 1})
+    stream = filtered(CHAT, [CHAT.chunk({**ROLE, "content": "On it.\n", **call}, "stop", usage=CHAT.usage)])
+    assert CHAT.parse(stream) == Seen("On it.\n", [OSLO, ("get_weather", {"city": "Lima"})], "tool_calls")
+    assert b'"extra_content":{"google":1}' in stream
+
+
+def test_a_late_content_filter_stops_the_rescue():
+    events = CHAT.stream(CALL)
+    stream = filtered(CHAT, [*events[:-2], CHAT.chunk({}, "content_filter"), *events[-2:]])
+    assert b"Oslo" not in stream
+    assert [choice["finish_reason"] for data in payloads(stream) for choice in data["choices"]][-2:] == [
+        "stop",
+        "content_filter",
+    ]
+
+
+def test_text_after_the_finish_reason_is_filtered():
+    events = CHAT.stream("On it.")
+    late = [CHAT.chunk({"content": piece}) for piece in pieces(f"\n{CALL}<|im_end|>")]
+    assert CHAT.parse(filtered(CHAT, [*events[:-2], *late, *events[-2:]])) == Seen(
+        "On it.", [OSLO], "tool_calls"
+    )
+
+
+@pytest.mark.parametrize(("options", "extra"), [({"reasoning_field": "reasoning"}, {}), ({}, {"x_groq": {}})])
+def test_think_text_moves_to_the_field_that_the_server_takes_back(options, extra):
+    text = "<think>Is it cold?</think>Sunny."
+    message = cleaned(CHAT, CHAT.whole(text) | extra, **options)["choices"][0]["message"]
+    assert message == {**ROLE, "content": "Sunny.", "reasoning": "Is it cold?"}
+    stream = filtered(CHAT, [CHAT.chunk({"content": piece}, **extra) for piece in pieces(text)], **options)
+    assert "".join(delta.get("reasoning", "") for delta in deltas(stream)) == "Is it cold?"
+
+
+def test_groqs_rescue_has_groqs_reasoning_field():
+    message = cleaned(CHAT, groq_error(failed_generation="<think>Hm.</think>" + GROQ_CALL))["choices"][0][
+        "message"
+    ]
+    assert (message["reasoning"], "reasoning_content" in message) == ("Hm.", False)
+
+
+@pytest.mark.parametrize(
+    ("fields", "extra"),
+    [
+        ({"chat_template_kwargs": {"enable_thinking": False}}, {}),
+        ({}, {"reasoning_details": [{"type": "reasoning.encrypted", "data": "sealed"}]}),
+    ],
+)
+def test_starts_in_reasoning_is_off_where_the_text_cannot(fields, extra):
+    response = CHAT.whole("Sunny.")
+    response["choices"][0]["message"] |= extra
+    assert cleaned(CHAT, response, fields, starts_in_reasoning=True) is response
+
+
+def test_one_odd_tool_never_turns_off_the_rest():
+    both = {"name": "get_weather", "parameters": {"maximum": float("inf")}, "input_schema": {}}
+    tools = [7, {"type": "function"}, {"type": "function", "function": both}]
+    assert CHAT.parse(cleaned(CHAT, CHAT.whole(CALL), {"tools": tools})).calls == [OSLO]
+
+
+@pytest.mark.parametrize(
+    ("model", "is_signed"), [("gemini-3-pro", True), ("gemini-2.5-pro", False), ("m", False)]
+)
+def test_a_call_rescued_for_gemini_3_has_its_placeholder_signature(model, is_signed):
+    (call,) = cleaned(CHAT, CHAT.whole(CALL), {"model": model})["choices"][0]["message"]["tool_calls"]
+    assert ("skip_thought_signature_validator" in str(call)) == is_signed
+
+
+def test_values_that_vary_between_events_hide_nothing():
+    def chunk(n, piece, index):
+        logprobs = {"content": [{"token": piece, "logprob": -n / 7, "bytes": list(piece.encode())}] * (n % 3)}
+        choice = {"index": index, "delta": {"content": piece}, "logprobs": logprobs, "finish_reason": None}
+        usage = {"completion_tokens": n * n} if n % 5 else None
+        return event(CHAT.envelope("chat.completion.chunk", [choice], usage=usage), named=False)
+
+    texts = ["Some words first.\n" + CALL, "Sunny, " * 20]
+    pairs = zip(*map(pieces, texts), strict=False)
+    events = [chunk(n, piece, index) for n, pair in enumerate(pairs) for index, piece in enumerate(pair)]
+    opening, last = [CHAT.chunk(ROLE, index=n) for n in (0, 1)], [CHAT.chunk({}, "stop", n) for n in (0, 1)]
+    stream = filtered(CHAT, [*opening, *events, *last])
+    assert CHAT.parse(stream) == Seen("Some words first.", [OSLO], "tool_calls", None)
+    assert all(event in stream for event in events[1::2])
+
+
+@pytest.mark.parametrize("extra", [{}, {"prompt": []}])
+def test_only_togethers_whole_calls_have_an_index(extra):
+    (call,) = cleaned(CHAT, CHAT.whole(CALL) | extra)["choices"][0]["message"]["tool_calls"]
+    assert call.get("index") == (0 if extra else None)

@@ -8,7 +8,7 @@ import threading
 import httpx2
 import pytest
 from wire_apis import CALL, CHAT, DEAD, OSLO, Seen, payloads
-from wire_servers import STALL, Reply, json_reply, model_reply, serve, wait_until
+from wire_servers import RESET, STALL, Reply, json_reply, model_reply, serve, wait_until
 
 from llm_hygiene import _exchange, http, wire
 from llm_hygiene.asgi import HygieneMiddleware
@@ -253,3 +253,27 @@ def test_other_endpoints_and_unreadable_requests_are_left_alone(seam, upstream, 
 def test_bad_options_are_refused_at_once(make, options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         make(**options)
+
+
+def test_a_retry_continues_a_stream_that_is_going_out(seam, upstream, api):
+    upstream.play("Let me check." + DEAD, json_reply({}, status=503), CALL)
+    assert seam.ask(api, True, retries=1, fallback_models=["second"]) == Seen(
+        "Let me check.", [OSLO], "tool_calls"
+    )
+    assert upstream.models == ["first", "first", "second"]
+
+
+def test_a_retry_continues_a_stream_whose_headers_could_not_wait(seam, upstream, api, monkeypatch):
+    monkeypatch.setattr(_exchange, "HEADER_WAIT_SECONDS", 0.05)
+    has_headers = threading.Event()
+    first, *rest = api.stream(DEAD)
+    upstream.play(
+        Reply([first, has_headers, *rest]),
+        CALL,
+    )
+    assert api.parse(post(seam, api, True, on_headers=has_headers.set, retries=1).content) == RESCUED
+
+
+def test_a_fallback_that_breaks_off_is_passed_over(seam, upstream, streamed):
+    upstream.play(DEAD, Reply([CHAT.stream(CALL)[0], RESET]), CALL)
+    assert seam.ask(CHAT, streamed, fallback_models=["second", "third"]) == RESCUED

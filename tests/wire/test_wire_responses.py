@@ -2,11 +2,13 @@
 
 import json
 
+import httpx2
+import pydantic
 import pytest
-from wire_apis import CALL, OSLO, RESPONSES, Seen, payloads
+from wire_apis import CALL, OSLO, RESPONSES, Seen, leak, payloads
 from wire_drivers import cleaned, filtered, respond
 
-from llm_hygiene import wire
+from llm_hygiene import http, wire
 
 SEARCH = {"type": "web_search_call", "id": "ws_1", "status": "completed"}
 
@@ -67,3 +69,53 @@ def test_a_call_carries_its_namespace():
 def test_a_name_that_is_not_one_callable_function_is_dead(fields):
     with pytest.raises(wire.DeadTurnError, match="unknown_tool"):
         cleaned(RESPONSES, RESPONSES.whole(CALL), fields)
+
+
+def test_a_name_that_two_namespaces_share_is_called_with_its_namespace():
+    fields = {"tools": [namespace("sky"), namespace("sea")]}
+    call = cleaned(RESPONSES, RESPONSES.whole(leak("sea.get_weather")), fields)["output"][-1]
+    assert (call["namespace"], call["name"]) == ("sea", "get_weather")
+
+
+@pytest.mark.parametrize("kind", ["additional_tools", "tool_search_output"])
+def test_tools_that_the_history_adds_are_called(kind):
+    fields = {"tools": [], "input": [{"type": kind, "tools": [RESPONSES.tool("get_weather")]}]}
+    assert RESPONSES.parse(cleaned(RESPONSES, RESPONSES.whole(CALL), fields)).calls == [OSLO]
+
+
+@pytest.mark.parametrize(
+    ("item", "is_clients"),
+    [
+        ({"type": "shell_call", "environment": {"type": "local"}}, True),
+        ({"type": "shell_call", "environment": {"type": "container_reference"}}, False),
+        ({"type": "tool_search_call", "execution": "client"}, True),
+        ({"type": "tool_search_call", "execution": "server"}, False),
+    ],
+)
+def test_only_a_call_that_the_client_answers_wins_over_the_text(item, is_clients):
+    response = RESPONSES.whole(CALL)
+    response["output"].insert(0, item)
+    assert (cleaned(RESPONSES, response)["output"][-1]["type"] == "function_call") != is_clients
+
+
+class Forecast(pydantic.BaseModel):
+    city: str
+
+
+def test_the_sdk_does_not_parse_an_emptied_message_as_the_answer(streamed):
+    with http.client(transport=httpx2.MockTransport(lambda _: reply)) as client:
+        body = b"".join(RESPONSES.stream(CALL)) if streamed else json.dumps(RESPONSES.whole(CALL)).encode()
+        kind = "text/event-stream" if streamed else "application/json"
+        reply = httpx2.Response(200, headers={"content-type": kind}, content=iter([body]))
+        responses = RESPONSES.sdk("http://127.0.0.1", client).responses
+        if streamed:
+            with responses.stream(**RESPONSES.request(), text_format=Forecast) as stream:
+                response = stream.get_final_response()
+        else:
+            response = responses.parse(**RESPONSES.request(), text_format=Forecast)
+    assert (response.output_parsed, RESPONSES.read(response).calls) == (None, [OSLO])
+
+
+def test_a_response_that_used_every_token_is_cut_off_whatever_its_status():
+    with pytest.raises(wire.DeadTurnError, match="truncated"):
+        cleaned(RESPONSES, RESPONSES.whole(CALL), {"max_output_tokens": 7})

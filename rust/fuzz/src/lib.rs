@@ -65,7 +65,19 @@ mod tests {
             crate::text::engine(&data);
             crate::text::json(&data);
             crate::text::pairs(&data);
-            for api in ["openai-chat", "openai-responses", "anthropic"] {
+        }
+    }
+
+    #[test]
+    fn wire_oracles_hold_on_seeded_inputs() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..600 {
+            // One byte in five starts another block or attempt.
+            let length = rng.usize(..24);
+            let byte = |_| if rng.u8(..5) == 0 { rng.u8(0x1e..=0x1f) } else { rng.u8(..) };
+            let data: Vec<_> = (0..length).map(byte).collect();
+            crate::wire::continued(&data);
+            for api in llm_hygiene_wire::Api::ALL {
                 crate::wire::filter(&data, api);
             }
         }

@@ -1,23 +1,75 @@
-//! The wire filters: any byte split gives the same events, they agree with the whole response, and a clean
-//! stream is unchanged.
+//! The wire filters, on every API. Any byte split gives the same events, they agree with the whole response, a
+//! healthy stream is unchanged, and attempts that continue each other make one stream with one ending.
+
+mod upstream;
 
 use std::sync::Arc;
 
-use llm_hygiene_core::Turn;
-use llm_hygiene_wire::{Body, Filter, Request, Settings};
-use serde_json::{Value, json};
+use llm_hygiene_core::Outcome;
+use llm_hygiene_wire::{Api, Body, Bytes, Filter, Judged, Request, Settings};
+use serde_json::Value;
 
-use crate::{SCHEMA, assert_is_call, spell, split};
+use self::upstream::{Block, Received, frames, receive, request_body, response};
+use crate::{assert_is_call, spell};
 
-pub fn filter(data: &[u8], api: &str) {
+/// Sets a turn's blocks apart in the input. The next byte says what kind of block follows.
+const SEPARATOR: u8 = 0x1f;
+const NAMES: [&str; 5] = ["get_weather", "get_weather", "functions.get_weather", "launch", ""];
+const HEALTHY: &str = r#"{"city": "Oslo", "l": [{"n": 1}]}"#;
+
+fn turn(data: &[u8]) -> Vec<Block> {
+    let mut parts = data.split(|&byte| byte == SEPARATOR).take(5);
+    let mut blocks = vec![Block::Text(spell(parts.next().unwrap_or_default()))];
+    for part in parts {
+        let (kind, text) = part.split_first().map_or((0, String::new()), |(&kind, rest)| (kind, spell(rest)));
+        let name = NAMES[usize::from(kind / 8) % NAMES.len()].to_owned();
+        blocks.push(match kind % 8 {
+            0 => Block::Text(text),
+            1 => Block::Thought(text),
+            2 => Block::Call(name + &text, HEALTHY.into()),
+            3 => Block::Call(name, HEALTHY.to_owned() + &text),
+            4 => Block::Call(name, format!(r#"{{"n": "1", "city": {}}}"#, Value::from(text))),
+            _ => Block::Call(name, text),
+        });
+    }
+    blocks.retain(|block| !matches!(block, Block::Text(text) | Block::Thought(text) if text.is_empty()));
+    // Chat and Ollama have one field of each kind, so their whole responses tell no other order.
+    blocks.sort_by_key(|block| match block {
+        Block::Thought(_) => 0,
+        Block::Text(_) => 1,
+        Block::Call(..) => 2,
+    });
+    blocks
+}
+
+fn filter_for(api: Api, body: Body, may_retry: bool) -> Filter {
+    let settings = Settings { may_retry, ..Settings::default() };
+    let json: Bytes = Arc::new(request_body(api));
+    let request = Request::new(api, &json, settings).expect("a valid request");
+    Filter::new(Arc::new(request), body)
+}
+
+fn run(filter: &mut Filter, bytes: &[u8], chunk: usize) -> Vec<u8> {
+    let mut ids = |_: &str, position| Some(format!("call{position}"));
+    let mut output = Vec::new();
+    for piece in bytes.chunks(chunk.max(1)) {
+        output.extend_from_slice(filter.feed(piece, Some(&mut ids)).unwrap_or(piece));
+    }
+    output.extend_from_slice(filter.finish(Some(&mut ids)));
+    output
+}
+
+/// The ids of new Responses items are random.
+fn without_ids(output: &[u8]) -> Vec<&[u8]> {
+    output.split(|&byte| byte == b'"').filter(|field| !field.starts_with(b"fc_")).collect()
+}
+
+/// One response, which may be damaged on the way.
+pub fn filter(data: &[u8], api: Api) {
     let [seed, chunk, damage, data @ ..] = data else { return };
-    let text = spell(data);
-    let (events, body) = upstream(api, &text, &split(&text, *seed));
-    let frame = |event: &Value| match event["type"].as_str() {
-        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
-        None => format!("data: {event}\n\n"),
-    };
-    let mut bytes = events.iter().map(frame).collect::<String>().into_bytes();
+    let blocks = turn(data);
+    let (events, body) = response(api, &blocks, *seed);
+    let mut bytes = frames(api, &events);
     let is_damaged = damage % 2 == 1;
     if is_damaged {
         // The input's bytes, in threes, say where to overwrite what.
@@ -26,127 +78,88 @@ pub fn filter(data: &[u8], api: &str) {
             bytes[at] = byte;
         }
     }
-    let request = request(api);
-    let (output, turns) = run(&request, &bytes, bytes.len());
-    assert!(
-        without_ids(&run(&request, &bytes, 1 + usize::from(*chunk)).0) == without_ids(&output),
-        "splits differ"
-    );
-    for call in turns.iter().flat_map(|turn| &turn.calls) {
-        assert_is_call(&call.name, &call.arguments);
+    let may_retry = is_damaged && damage & 2 == 2;
+    let mut stream = filter_for(api, Body::Stream, may_retry);
+    let output = run(&mut stream, &bytes, bytes.len());
+    let split = run(&mut filter_for(api, Body::Stream, may_retry), &bytes, 1 + usize::from(*chunk));
+    assert!(without_ids(&split) == without_ids(&output), "splits differ");
+    for call in stream.report().turns.iter().flat_map(|judged| &judged.turn.calls) {
+        assert_is_call(&call.name, call.arguments.trim_ascii());
     }
     if is_damaged {
         return;
     }
-    let mut filter = Filter::new(request, Body::Whole);
-    filter.clean(body.to_string().as_bytes(), None);
-    let (streamed, whole) = (&turns[0], &filter.report().turns[0].turn);
+    let mut whole = filter_for(api, Body::Whole, false);
+    if let Some(cleaned) = whole.clean(body.to_string().as_bytes(), None).filter(|it| !it.is_empty()) {
+        serde_json::from_slice::<&serde_json::value::RawValue>(&cleaned).expect("the response is JSON");
+    }
+    let (streamed, whole) = (&stream.report().turns[0], &whole.report().turns[0]);
     assert!(
-        streamed.calls == whole.calls && streamed.dead_reason == whole.dead_reason,
-        "verdicts differ: {text:?}"
+        streamed.turn.dead_reason.is_some() == whole.turn.dead_reason.is_some(),
+        "verdicts differ: {blocks:?}"
     );
-    let output = String::from_utf8(output).expect("the output is UTF-8");
-    let data = output.lines().filter_map(|line| line.strip_prefix("data: "));
-    let shown: String =
-        data.map(|data| delta_text(&serde_json::from_str(data).expect("each event is JSON"))).collect();
-    if whole.dead_reason.is_none() {
-        assert_eq!(shown.trim(), String::from_utf8_lossy(&whole.text).trim(), "texts differ: {text:?}");
+    let received = receive(api, &output);
+    if whole.outcome() != Outcome::Dead && !received.is_unreadable {
+        assert_agrees(&received, streamed, whole, &blocks);
     }
-    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" ,.".contains(&byte))
-        && text.starts_with('T')
-    {
-        assert_eq!(output.as_bytes(), bytes);
-    }
-}
-
-fn request(api: &str) -> Arc<Request> {
-    let schema: Value = serde_json::from_str(SCHEMA).expect("the schema is JSON");
-    let tool = match api {
-        "openai-chat" => {
-            json!({"type": "function", "function": {"name": "get_weather", "parameters": schema}})
+    let is_plain = |block: &Block| match block {
+        Block::Text(text) => {
+            text.starts_with('T') && text.bytes().all(|b| b.is_ascii_alphanumeric() || b" ,.".contains(&b))
         }
-        "anthropic" => json!({"name": "get_weather", "input_schema": schema}),
-        _ => json!({"type": "function", "name": "get_weather", "parameters": schema}),
+        Block::Thought(_) | Block::Call(..) => true,
     };
-    let body = json!({"model": "m", "tools": [tool]}).to_string();
-    Arc::new(
-        Request::new(api.parse().expect("a known API"), Arc::new(body), Settings::default())
-            .expect("a valid request"),
-    )
-}
-
-fn run(request: &Arc<Request>, bytes: &[u8], chunk: usize) -> (Vec<u8>, Vec<Turn>) {
-    let (mut filter, mut output) = (Filter::new(request.clone(), Body::Stream), Vec::new());
-    let mut ids = |_: &str, position| Some(format!("call{position}"));
-    for piece in bytes.chunks(chunk) {
-        output.extend_from_slice(filter.feed(piece, Some(&mut ids)).unwrap_or(piece));
+    if streamed.repairs.is_empty() && streamed.outcome() == Outcome::Answer && blocks.iter().all(is_plain) {
+        assert!(output == bytes, "a healthy stream changed: {blocks:?}");
     }
-    output.extend_from_slice(filter.finish(Some(&mut ids)));
-    (output, filter.report().turns.iter().map(|judged| judged.turn.clone()).collect())
 }
 
-/// The ids of new Responses items are random.
-fn without_ids(output: &[u8]) -> Vec<&[u8]> {
-    output.split(|&byte| byte == b'"').filter(|field| !field.starts_with(b"fc_")).collect()
-}
-
-fn delta_text(event: &Value) -> String {
-    let responses =
-        if event["type"] == "response.output_text.delta" { &event["delta"] } else { &Value::Null };
-    let fields = [&event["choices"][0]["delta"]["content"], &event["delta"]["text"], responses];
-    fields.into_iter().filter_map(Value::as_str).collect()
-}
-
-/// The events and the whole body of an upstream that answers `text`.
-fn upstream(api: &str, text: &str, deltas: &[&str]) -> (Vec<Value>, Value) {
-    let each = |event: &dyn Fn(&str) -> Value| deltas.iter().map(|delta| event(delta)).collect::<Vec<_>>();
-    match api {
-        "openai-chat" => {
-            let chunk = |delta: Value, finish: Value| {
-                let choice = json!({"index": 0, "delta": delta, "finish_reason": finish});
-                json!({"id": "c", "object": "chat.completion.chunk", "choices": [choice]})
-            };
-            let mut events = each(&|delta| chunk(json!({"content": delta}), Value::Null));
-            events.push(chunk(json!({}), json!("stop")));
-            let message = json!({"role": "assistant", "content": text});
-            (events, json!({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}))
-        }
-        "anthropic" => {
-            let block = |text: &str| json!({"type": "text", "text": text});
-            let mut events = vec![
-                json!({"type": "message_start", "message": {"type": "message", "content": []}}),
-                json!({"type": "content_block_start", "index": 0, "content_block": block("")}),
-            ];
-            events.extend(each(&|text| {
-                json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}})
-            }));
-            events.extend([
-                json!({"type": "content_block_stop", "index": 0}),
-                json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}}),
-                json!({"type": "message_stop"}),
-            ]);
-            (events, json!({"type": "message", "content": [block(text)], "stop_reason": "end_turn"}))
-        }
-        _ => {
-            let part = |text: &str| json!({"type": "output_text", "text": text});
-            let item =
-                |parts: Value| json!({"type": "message", "id": "m", "role": "assistant", "content": parts});
-            let event = |kind: &str, key: &str, value: Value| json!({"type": format!("response.{kind}"), "item_id": "m", "output_index": 0, "content_index": 0, key: value});
-            let done = item(json!([part(text)]));
-            let body = json!({"object": "response", "status": "completed", "output": [done]});
-            let mut events = vec![
-                json!({"type": "response.created", "response": {"status": "in_progress", "output": []}}),
-                event("output_item.added", "item", item(json!([]))),
-                event("content_part.added", "part", part("")),
-            ];
-            events.extend(each(&|delta| event("output_text.delta", "delta", json!(delta))));
-            events.extend([
-                event("output_text.done", "text", json!(text)),
-                event("content_part.done", "part", part(text)),
-                event("output_item.done", "item", done),
-                json!({"type": "response.completed", "response": body}),
-            ]);
-            (events, body)
-        }
+fn assert_agrees(received: &Received, streamed: &Judged, whole: &Judged, blocks: &[Block]) {
+    let values = |judged: &Judged| -> Vec<Option<Value>> {
+        judged.turn.calls.iter().map(|call| serde_json::from_slice(&call.arguments).ok()).collect()
+    };
+    let blanks = |text: &str| text.replace(char::is_whitespace, "");
+    assert_eq!(
+        blanks(&received.text),
+        blanks(&String::from_utf8_lossy(&whole.turn.text)),
+        "texts differ: {blocks:?}"
+    );
+    assert_eq!((received.openings, received.endings), (1, 1), "{blocks:?}");
+    let sent: Vec<_> = received
+        .calls
+        .iter()
+        .map(|(_, json)| serde_json::from_str(if json.is_empty() { "{}" } else { json }).ok())
+        .collect();
+    for call in values(streamed).into_iter().chain(values(whole)) {
+        assert!(sent.contains(&call), "a call was not sent: {blocks:?}");
     }
+    for (name, arguments) in &received.calls {
+        assert_is_call(name, if arguments.trim().is_empty() { b"{}" } else { arguments.trim().as_bytes() });
+    }
+}
+
+/// Up to three attempts, each of which continues the last one's stream.
+pub fn continued(data: &[u8]) {
+    let [api, seed, chunk, data @ ..] = data else { return };
+    let api = Api::ALL[usize::from(*api) % Api::ALL.len()];
+    let mut attempts = data.split(|&byte| byte == SEPARATOR - 1).take(3).peekable();
+    let (mut output, mut earlier) = (Vec::new(), None);
+    while let Some(data) = attempts.next() {
+        let mut filter = filter_for(api, Body::Stream, attempts.peek().is_some());
+        if let Some(earlier) = &earlier {
+            filter.continue_from(earlier);
+        }
+        let bytes = frames(api, &response(api, &turn(data), *seed).0);
+        output.extend(run(&mut filter, &bytes, 1 + usize::from(*chunk)));
+        if !filter.can_continue() {
+            break;
+        }
+        // The ending that was set aside must still fit.
+        let given_up = receive(api, &[&output[..], &filter.take_ending()].concat());
+        assert!(given_up.openings <= 1 && (given_up.endings == 1 || given_up.is_unreadable));
+        let so_far = receive(api, &output);
+        assert!(so_far.calls.is_empty() && so_far.endings == 0);
+        earlier = Some(filter);
+    }
+    let received = receive(api, &output);
+    assert!(received.openings <= 1 && (received.endings == 1 || received.is_unreadable));
 }

@@ -3,6 +3,7 @@
 mod functions;
 mod hygiene;
 mod injection;
+mod json;
 mod shim;
 mod stream;
 mod text;
@@ -43,6 +44,7 @@ mod _native {
             align, fingerprints,
             messages::{are_rows, marked_messages, unusual_messages, with_row, with_rows},
         },
+        json::dump_json,
         stream::Stream,
         turn::{RescueResult, RescuedToolCall, Turn},
         wire::{WireFilter, WireRequest, WireSettings, error_body, model_of, with_calls, with_model},

@@ -85,9 +85,9 @@ impl WireRequest {
         attempt: usize,
         may_retry: bool,
     ) -> PyResult<Self> {
-        let (api, body) = (parse_api(api)?, Arc::new(body));
+        let (api, body): (_, wire::Bytes) = (parse_api(api)?, Arc::new(body));
         let settings = wire::Settings { may_retry, model, ..settings.0.clone() };
-        let request = working_on(py, &body, || wire::Request::new(api, body.clone(), settings));
+        let request = working_on(py, (*body).as_ref(), || wire::Request::new(api, &body, settings));
         Ok(Self { request: Arc::new(request.map_err(value_error)?), attempt })
     }
 

@@ -124,7 +124,7 @@ impl State {
     pub fn add_turn(&mut self) -> usize {
         let joins_text = self.request.api.adapter().has_one_text();
         let mut turn = Driver::new(&self.request, self.follows_text && joins_text);
-        turn.text.kept = self.is_whole.then(Vec::new);
+        turn.text.kept.text = self.is_whole.then(Vec::new);
         self.turns.push(turn);
         self.turns.len() - 1
     }
@@ -186,7 +186,7 @@ impl State {
     /// Opens a native call, whose name is `holder`'s. `None` if it is withheld.
     pub fn open_call(&mut self, turn: usize, holder: Node, is_function: bool) -> Option<usize> {
         self.pattern.is_unique = true;
-        if self.turns[turn].calls.len() >= MAX_CALLS {
+        if self.turns[turn].native_calls() >= MAX_CALLS {
             self.fail_over_limit(MAX_CALLS, "calls");
             return None;
         }
@@ -203,6 +203,10 @@ impl State {
             Form::Text if is_object => {
                 self.turns[turn].note_repair("object_arguments");
                 (node.source().into(), Form::ObjectAsText)
+            }
+            Form::Object if node.is_string() => {
+                self.turns[turn].calls[call].is_encoded_twice = true;
+                (node.text(), form)
             }
             Form::Object => (
                 Some(node.source())
@@ -304,7 +308,7 @@ impl Sink<'_, '_> {
             text.extend(&found.text);
             thoughts.extend(&found.reasoning);
         }
-        let whole = driver.text.kept.as_ref().filter(|kept| self.state.is_whole && !kept.is_empty());
+        let whole = driver.text.kept.text.as_ref().filter(|kept| self.state.is_whole && !kept.is_empty());
         (found.text, found.reasoning) = (whole.unwrap_or(&text).clone(), thoughts.clone());
         driver.has_sent_call |= !verdict.calls.is_empty();
         self.is_dead |= verdict.error.is_some() || verdict.retry.is_some();

@@ -118,6 +118,9 @@ struct Parts {
     /// Where each dropped one starts, in order.
     dropped: Vec<usize>,
     kept: usize,
+    /// Where each unsigned text part starts, and what is shown of them.
+    texts: Vec<usize>,
+    shown: Vec<u8>,
 }
 
 impl Responses {
@@ -162,7 +165,14 @@ impl Responses {
         if let Some(ending) = &ending {
             let conclusion = sink.conclude(turn, ending);
             if sink.is_dead && !sink.is_whole {
-                self.send(turn, &Conclusion { text: conclusion.text, ..Conclusion::default() }, sink);
+                // This event is part of the ending, which may never go out.
+                let text = [found.shown, conclusion.text].concat();
+                if sink.wants_last_text() {
+                    self.send(turn, &Conclusion { text, ..Conclusion::default() }, sink);
+                }
+                found.kept -= found.texts.len();
+                found.dropped.extend(found.texts);
+                found.dropped.sort_unstable();
             } else {
                 added = new_parts(&conclusion.text, &conclusion.calls, true);
             }
@@ -272,6 +282,10 @@ fn read_texts(
                     sink.edits().replace_text(part.get("text"), shown);
                 }
                 found.kept += 1;
+                if !is_signed(part) && !is_whole {
+                    found.texts.push(part.range().start);
+                    found.shown.extend(changed.map_or(&*written[position], Vec::as_slice));
+                }
             }
         }
         sink.pattern.is_unique |= is_signed(part);

@@ -14,6 +14,9 @@ use serde_json::{Map, Value};
 use crate::json::Document;
 use crate::request::Request;
 
+/// How much of a failed call the model is shown again, and so of any call is kept once it has gone out.
+const MAX_SAID_BYTES: usize = 16 << 10;
+
 enum Stage {
     /// More of the name may come.
     Naming,
@@ -48,6 +51,8 @@ pub struct NativeCall {
     pub has_sent_name: bool,
     /// No arguments at all are how its API writes `{}`.
     pub may_be_empty: bool,
+    /// Its arguments came as text, where its API has an object.
+    pub is_encoded_twice: bool,
     pub is_closed: bool,
     /// The provider has taken it back.
     pub is_withdrawn: bool,
@@ -70,6 +75,7 @@ impl NativeCall {
             age: 0,
             has_sent_name: false,
             may_be_empty: false,
+            is_encoded_twice: false,
             is_closed: false,
             is_withdrawn: false,
             fault: None,
@@ -124,6 +130,8 @@ impl NativeCall {
         self.waiting_pieces += 1;
         if self.written.len() <= limit {
             self.written.extend_from_slice(piece);
+        } else if let Some(mended) = &mut self.mended {
+            mended.drain(..mem::take(&mut self.emitted));
         }
         match &mut self.stage {
             Stage::Mending(mender) => {
@@ -156,7 +164,7 @@ impl NativeCall {
 
     /// Whether the arguments so far could be all of them.
     pub fn looks_whole(&self) -> bool {
-        self.written.trim_ascii_end().ends_with(b"}")
+        self.is_closed || self.written.trim_ascii_end().ends_with(b"}")
     }
 
     pub fn has_arguments(&self) -> bool {
@@ -197,12 +205,17 @@ impl NativeCall {
             self.mended = None;
         }
         self.cleared = self.read;
+        if self.repairs.is_empty() && self.waiting_pieces == 0 && self.written.len() > MAX_SAID_BYTES {
+            self.written = self.written[..MAX_SAID_BYTES].to_vec();
+        }
         further
     }
 
     fn finish(&mut self, mender: Mender, ready: Vec<u8>, text_calls: &[Call]) -> Vec<Call> {
         let ending = mender.finish();
-        if ending.health == Health::Mended || self.mended.is_some() {
+        let is_decoded = self.is_encoded_twice && ending.health == Health::Healthy;
+        self.repairs.extend(is_decoded.then_some("encoded_twice"));
+        if ending.health == Health::Mended || is_decoded || self.mended.is_some() {
             let arguments = self.mended.get_or_insert_with(|| self.written[..self.cleared].to_vec());
             arguments.extend(ready.into_iter().chain(ending.rest));
         }
@@ -265,7 +278,8 @@ impl NativeCall {
     }
 
     fn arguments(&self) -> &[u8] {
-        self.mended.as_ref().unwrap_or(&self.written)
+        let arguments = self.mended.as_ref().unwrap_or(&self.written);
+        if arguments.is_empty() && self.may_be_empty { b"{}" } else { arguments }
     }
 
     /// The name to send, if it is not the one that came.
@@ -275,18 +289,18 @@ impl NativeCall {
 
     /// All the arguments to send, if they are not those that came.
     pub fn new_arguments(&self) -> Option<&[u8]> {
-        self.mended.as_deref()
+        self.mended.as_deref().filter(|_| self.written.len() == self.read)
     }
 
     /// The call as it goes out, if it was mended.
     pub fn rescued(&self) -> Option<Call> {
-        (!self.repairs.is_empty() && self.fault.is_none())
+        (!self.repairs.is_empty() && self.fault.is_none() && self.written.len() == self.read)
             .then(|| self.with_arguments(self.arguments().to_vec()))?
     }
 
     /// The call as the model wrote it, to show it again.
     pub fn said(&self) -> Vec<u8> {
-        let arguments = &self.written[..self.written.len().min(16 << 10)];
+        let arguments = &self.written[..self.written.len().min(MAX_SAID_BYTES)];
         [b"\n", &self.written_name[..], b"(", arguments, b")"].concat()
     }
 

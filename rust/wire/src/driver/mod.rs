@@ -86,7 +86,7 @@ impl Driver {
     /// Opens a native call, after the text before it has ended. `None` if it is withheld.
     pub fn open_call(&mut self, name: &[u8], is_function: bool) -> Option<usize> {
         if self.text.has_removed_user_turn() {
-            self.withheld.push(name.to_vec());
+            self.withheld.push(name[..name.len().min(256)].to_vec());
             return None;
         }
         let is_checked = is_function && self.request.settings.repair && !self.request.tools().is_empty();
@@ -130,6 +130,10 @@ impl Driver {
                 self.settle_name(position, None);
             }
         }
+    }
+
+    pub fn native_calls(&self) -> usize {
+        self.calls.len() + self.withheld.len()
     }
 
     pub fn has_open_call(&self) -> bool {

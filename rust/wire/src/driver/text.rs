@@ -51,6 +51,24 @@ enum Visibility {
     Something,
 }
 
+/// The text that was shown, while an adapter that must repeat it has set `text`.
+#[derive(Default)]
+pub struct Kept {
+    pub text: Option<Vec<u8>>,
+    bytes: usize,
+}
+
+impl Kept {
+    #[inline]
+    fn add(&mut self, shown: &[u8]) {
+        // No event could repeat more.
+        if let Some(text) = self.text.as_mut().filter(|_| self.bytes <= crate::MAX_EVENT_BYTES) {
+            text.extend_from_slice(shown);
+            self.bytes += shown.len();
+        }
+    }
+}
+
 pub struct Text {
     request: Arc<Request>,
     /// Made on first use, since most whole responses never need it.
@@ -62,8 +80,7 @@ pub struct Text {
     was_last_visible: bool,
     /// The text as the model wrote it, if it may be needed for a retry.
     said: Option<Vec<u8>>,
-    /// The text that was shown, for an adapter that must repeat it.
-    pub kept: Option<Vec<u8>>,
+    pub kept: Kept,
 }
 
 impl Text {
@@ -77,7 +94,7 @@ impl Text {
             visibility: if follows_text { Visibility::Continuing } else { Visibility::Nothing },
             was_intact: true,
             was_last_visible: false,
-            kept: None,
+            kept: Kept::default(),
         }
     }
 
@@ -91,9 +108,7 @@ impl Text {
         let run = self.run.get_or_insert_default();
         let shown = match self.stream.get_or_insert_with(|| self.request.stream()).feed(text) {
             Shown::Unchanged if run.advanced.is_empty() && self.visibility == Visibility::Something => {
-                if let Some(kept) = &mut self.kept {
-                    kept.extend_from_slice(text);
-                }
+                self.kept.add(text);
                 self.was_last_visible = !is_blank(text);
                 return None;
             }
@@ -123,9 +138,7 @@ impl Text {
             }
             self.visibility = Visibility::Something;
         }
-        if let Some(kept) = &mut self.kept {
-            kept.extend_from_slice(&self.shown);
-        }
+        self.kept.add(&self.shown);
     }
 
     /// `feed`, with an owned result.
@@ -158,9 +171,7 @@ impl Text {
             if !is_blank(text.as_ref()) {
                 self.visibility = Visibility::Something;
             }
-            if let Some(kept) = &mut self.kept {
-                kept.extend_from_slice(text.as_ref());
-            }
+            self.kept.add(text.as_ref());
             return None;
         }
         let mut texts: Vec<Vec<u8>> = Vec::with_capacity(blocks.len());
@@ -181,9 +192,7 @@ impl Text {
         let Some(Run { unshown, is_changed: false, advanced }) = &mut self.run else { return Vec::new() };
         let breaks = unshown.strip_prefix(&advanced[..]).filter(|rest| is_blank(rest)).unwrap_or_default();
         advanced.extend_from_slice(breaks);
-        if let Some(kept) = &mut self.kept {
-            kept.extend_from_slice(breaks);
-        }
+        self.kept.add(breaks);
         breaks.to_vec()
     }
 

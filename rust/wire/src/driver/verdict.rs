@@ -18,7 +18,7 @@ pub enum Ending {
     Normal,
     /// The stream stopped between two events.
     Dropped,
-    /// The stream stopped inside an event.
+    /// The turn was cut off, and nothing tells the caller so: the stream stopped inside an event, say.
     Torn,
     /// Any ending that is not known to be normal: a token limit, a filter, an error.
     Abnormal,
@@ -84,7 +84,7 @@ impl Driver {
             Retry::new(&said, reason, self.request.tools())
         });
         self.is_concluded = true;
-        let native_calls = self.calls.len() + self.withheld.len();
+        let native_calls = self.native_calls();
         let judged = Judged { turn, native_calls, repairs: mem::take(&mut self.repairs) };
         Verdict { judged, calls, stop, error, retry }
     }

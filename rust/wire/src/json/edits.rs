@@ -1,6 +1,5 @@
 //! Changes to one source text. Where two overlap, the one that starts first wins.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use super::Node;
@@ -34,7 +33,7 @@ pub struct Edits {
     /// A range of the source, and the range of `json` that takes its place. An empty range of the source
     /// is a new member or item, and gets a comma if it needs one.
     splices: Vec<(Range<usize>, Range<usize>)>,
-    json: String,
+    json: Vec<u8>,
 }
 
 impl Edits {
@@ -46,7 +45,7 @@ impl Edits {
     /// Whether one of the edits writes an empty string.
     #[inline]
     pub fn writes_empty_text(&self) -> bool {
-        self.splices.iter().any(|(_, json)| self.json.as_bytes()[json.clone()] == *b"\"\"")
+        self.splices.iter().any(|(_, json)| self.json[json.clone()] == *b"\"\"")
     }
 
     #[inline]
@@ -56,18 +55,18 @@ impl Edits {
     }
 
     #[inline]
-    fn splice(&mut self, range: Range<usize>, key: Option<&str>, write: impl FnOnce(&mut String)) {
+    fn splice(&mut self, range: Range<usize>, key: Option<&str>, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.json.len();
         if let Some(key) = key {
             push_quoted(key.as_bytes(), &mut self.json);
-            self.json.push(':');
+            self.json.push(b':');
         }
         write(&mut self.json);
         self.splices.push((range, start..self.json.len()));
     }
 
     pub fn fill(&mut self, slot: Slot, json: &str) {
-        self.splice(slot.range, slot.key, |out| out.push_str(json));
+        self.splice(slot.range, slot.key, |out| out.extend_from_slice(json.as_bytes()));
     }
 
     /// Writes a string over `range`, or with a `key` adds it there.
@@ -77,7 +76,7 @@ impl Edits {
     }
 
     pub fn write_number(&mut self, range: Range<usize>, number: u64) {
-        self.splice(range, None, |out| write!(out, "{number}").expect("a String takes any write"));
+        self.splice(range, None, |out| out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()));
     }
 
     pub fn replace(&mut self, node: Node, json: &str) {
@@ -97,7 +96,7 @@ impl Edits {
         if value.exists() {
             self.replace(value, json);
         } else if object.is_object() {
-            self.splice(end - 1..end - 1, Some(key), |out| out.push_str(json));
+            self.splice(end - 1..end - 1, Some(key), |out| out.extend_from_slice(json.as_bytes()));
         }
     }
 
@@ -140,8 +139,9 @@ impl Edits {
     /// Appends the edited `source` to `out`, and forgets the edits.
     #[inline]
     pub fn apply(&mut self, source: &[u8], out: &mut Vec<u8>) {
-        if self.splices.len() > 1 {
-            self.splices.sort_by_key(|(range, _)| (range.start, range.end));
+        let place = |(range, _): &(Range<usize>, _)| (range.start, range.end);
+        if !self.splices.is_sorted_by_key(place) {
+            self.splices.sort_by_key(place);
         }
         let mut copied = 0;
         for (range, json) in self.splices.drain(..) {
@@ -152,7 +152,7 @@ impl Edits {
             if range.is_empty() && !matches!(out.trim_ascii_end().last(), Some(b'{' | b'[')) {
                 out.push(b',');
             }
-            out.extend_from_slice(&self.json.as_bytes()[json]);
+            out.extend_from_slice(&self.json[json]);
             copied = range.end;
         }
         out.extend_from_slice(&source[copied..]);

@@ -7,20 +7,22 @@ const SHORT_STRING: usize = 48;
 /// The end of a string, and whether it is surely plain: printable ASCII with no escape.
 #[inline]
 pub fn string(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
-    let mut at = start + 1;
-    while at < start + SHORT_STRING {
-        let Some(word) = bytes[at..].first_chunk() else {
-            at += bytes[at..].iter().position(|&byte| matches!(byte, b'"' | b'\\' | ..0x20 | 0x80..))?;
-            break;
-        };
+    let inside = &bytes[start + 1..];
+    let at = start + 1 + plain_len(&inside[..inside.len().min(SHORT_STRING)]);
+    if *bytes.get(at)? == b'"' { Some((at + 1, true)) } else { Some((rest_of_string(bytes, at)?, false)) }
+}
+
+/// How many plain bytes open `bytes`.
+#[inline]
+pub fn plain_len(bytes: &[u8]) -> usize {
+    let (words, rest) = bytes.as_chunks();
+    for (position, word) in words.iter().enumerate() {
         let found = specials(u64::from_le_bytes(*word));
         if found != 0 {
-            at += found.trailing_zeros() as usize / 8;
-            break;
+            return position * 8 + found.trailing_zeros() as usize / 8;
         }
-        at += 8;
     }
-    if *bytes.get(at)? == b'"' { Some((at + 1, true)) } else { Some((rest_of_string(bytes, at)?, false)) }
+    words.len() * 8 + rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20 | 0x80..)).count()
 }
 
 /// The lowest bit that is set marks the first quote, backslash, control byte or non-ASCII byte.

@@ -1,6 +1,6 @@
 //! String literals to text and back.
 
-use std::fmt::Write;
+use super::scan::plain_len;
 
 /// The text of a literal that is not plain. Invalid UTF-8 reads as U+FFFD, as it does in a browser.
 #[inline]
@@ -66,70 +66,69 @@ fn push_code_point<'a>(unit: u32, rest: &'a [u8], out: &mut Vec<u8>) -> &'a [u8]
 
 /// Writes text as a string literal that no reader will break into lines.
 pub fn quote(text: impl AsRef<[u8]>) -> String {
-    let mut literal = String::with_capacity(text.as_ref().len() + 8);
+    let mut literal = Vec::with_capacity(text.as_ref().len() + text.as_ref().len() / 8 + 8);
     push_quoted(text.as_ref(), &mut literal);
-    literal
+    into_string(literal)
 }
 
 #[inline]
-pub(super) fn push_quoted(text: &[u8], literal: &mut String) {
-    literal.push('"');
-    if !text.is_empty() {
-        escape_surrogates(text, literal, push_escaped);
-    }
-    literal.push('"');
-}
-
-fn push_escaped(mut run: &str, literal: &mut String) {
-    // Python's `splitlines` also breaks at U+0085, U+2028 and U+2029, which start with the last two bytes.
-    while let Some(at) = run.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20 | 0xC2 | 0xE2)) {
-        literal.push_str(&run[..at]);
-        let mut rest = run[at..].chars();
-        match rest.next().unwrap_or_default() {
-            character @ ('"' | '\\') => literal.extend(['\\', character]),
-            '\n' => literal.push_str("\\n"),
-            character @ ('\0'..='\x1f' | '\u{85}' | '\u{2028}' | '\u{2029}') => {
-                escape(character.into(), literal);
+pub(super) fn push_quoted(mut text: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    while !text.is_empty() {
+        let plain = plain_len(text);
+        out.extend_from_slice(&text[..plain]);
+        text = match text[plain..] {
+            [] => break,
+            [byte @ (b'"' | b'\\'), ref rest @ ..] => {
+                out.extend([b'\\', byte]);
+                rest
             }
-            character => literal.push(character),
-        }
-        run = rest.as_str();
+            [b'\n', ref rest @ ..] => {
+                out.extend(b"\\n");
+                rest
+            }
+            _ => push_special(&text[plain..], out),
+        };
     }
-    literal.push_str(run);
+    out.push(b'"');
 }
 
 /// Turns JSON whose strings may hold raw surrogates into UTF-8 on one line.
-pub fn embed(json: &[u8]) -> String {
-    let mut out = String::with_capacity(json.len());
-    escape_surrogates(json, &mut out, |run, out| {
-        for character in run.chars() {
-            match character {
-                '\n' | '\r' => out.push(' '),
-                '\u{85}' | '\u{2028}' | '\u{2029}' => escape(character.into(), out),
-                _ => out.push(character),
-            }
-        }
-    });
-    out
+pub fn embed(mut json: &[u8]) -> String {
+    let mut out = Vec::with_capacity(json.len());
+    while let Some(at) = json.iter().position(|byte| matches!(byte, b'\n' | b'\r' | 0x80..)) {
+        out.extend_from_slice(&json[..at]);
+        json = if json[at].is_ascii() {
+            out.push(b' ');
+            &json[at + 1..]
+        } else {
+            push_special(&json[at..], &mut out)
+        };
+    }
+    out.extend_from_slice(json);
+    into_string(out)
 }
 
-fn escape_surrogates(text: &[u8], out: &mut String, write_run: impl Fn(&str, &mut String)) {
-    if let Ok(run) = simdutf8::basic::from_utf8(text) {
-        return write_run(run, out);
-    }
-    // A surrogate shows as three invalid bytes in a row.
-    let mut unit = 0;
-    for chunk in text.utf8_chunks() {
-        write_run(chunk.valid(), out);
-        for &byte in chunk.invalid() {
-            unit = if byte == 0xED { 0xD } else { unit << 6 | u32::from(byte & 0x3F) };
-            if unit >= 0xD800 {
-                escape(std::mem::take(&mut unit) & 0xFFFF, out);
-            }
+/// Writes the control character or the other than ASCII one that opens `text`, and returns the rest.
+fn push_special<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+    let (unit, length) = match *text {
+        [byte @ ..0x80, ..] => (u32::from(byte), 1),
+        // Python's `splitlines` also breaks at U+0085, U+2028 and U+2029.
+        [0xC2, 0x85, ..] => (0x85, 2),
+        [0xE2, 0x80, last @ (0xA8 | 0xA9), ..] => (0x1F80 + u32::from(last), 3),
+        [0xED, high @ 0xA0..0xC0, low @ 0x80..0xC0, ..] => {
+            (0xD000 | u32::from(high & 0x3F) << 6 | u32::from(low & 0x3F), 3)
         }
-    }
+        _ => {
+            let length = 1 + text[1..].iter().take_while(|&&byte| byte & 0xC0 == 0x80).count();
+            out.extend_from_slice(&text[..length]);
+            return &text[length..];
+        }
+    };
+    out.extend(format!("\\u{unit:04x}").bytes());
+    &text[length..]
 }
 
-fn escape(unit: u32, out: &mut String) {
-    write!(out, "\\u{unit:04x}").expect("a String takes any write");
+fn into_string(json: Vec<u8>) -> String {
+    String::from_utf8(json).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
 }

@@ -86,6 +86,7 @@ pub struct Request {
     pub(crate) single_call: bool,
     pub(crate) is_forced: bool,
     pub(crate) wants_json: bool,
+    pub(crate) token_limit: Option<u64>,
     toolbox: Toolbox,
     others: Vec<String>,
     has_unseen_tools: bool,
@@ -93,9 +94,8 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(api: Api, body: Bytes, mut settings: Settings) -> Result<Self, RequestError> {
-        let results = Arc::new(ToolResults::new(api, body));
-        let document = Document::parse(results.body()).ok_or(RequestError::Json)?;
+    pub fn new(api: Api, body: &Bytes, mut settings: Settings) -> Result<Self, RequestError> {
+        let document = Document::parse((**body).as_ref()).ok_or(RequestError::Json)?;
         let (request, adapter) = (document.root(), api.adapter());
         if request.get("tools").is_filled() && !request.get("tools").is_array() {
             return Err(RequestError::ToolsNotAList);
@@ -111,6 +111,9 @@ impl Request {
             options.reasoning = Reasoning::Keep;
         }
         let toolbox = Toolbox::for_offer(&offer, options);
+        let results =
+            request.get(adapter.history_key()).items().flat_map(|message| adapter.tool_results(message));
+        let results = Arc::new(ToolResults::new(Arc::clone(body), results.map(Node::range).collect()));
         let model = request.get("model").or(request.get("modelId"));
         let has_history =
             [adapter.history_key(), "prompt", "previous_response_id"].map(|key| request.get(key));
@@ -124,10 +127,12 @@ impl Request {
             single_call: offer.single_call,
             is_forced: matches!(offer.choice, Choice::Forced(_)),
             wants_json: offer.wants_json,
+            token_limit: request.get("max_output_tokens").number(),
+
             has_unseen_tools: offer.has_unseen_tools || toolbox.has_unreadable,
             toolbox,
             others: offer.others,
-            results: Arc::clone(&results),
+            results,
         })
     }
 

@@ -1,14 +1,14 @@
 //! The tool results of a request. They are read only when a response holds call markup.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use llm_hygiene_core::Quotations;
 
 use super::Bytes;
-use crate::api::Api;
-use crate::json::{Document, unescape};
+use crate::json::unescape;
 
 /// A result is a JSON string, which often holds JSON, whose strings may hold a call's JSON.
 const ESCAPE_LAYERS: usize = 3;
@@ -17,35 +17,29 @@ const MAX_SEARCHES: usize = 64;
 const WINDOW: usize = 16;
 
 pub struct ToolResults {
-    api: Api,
     body: Bytes,
-    /// How many there are, and all of them in their plain form.
-    read: OnceLock<(usize, Vec<u8>)>,
+    ranges: Vec<Range<usize>>,
+    /// All of them in their plain form.
+    text: OnceLock<Vec<u8>>,
     searches: AtomicUsize,
     /// Every run of `WINDOW` bytes, sorted, by where it starts.
     index: OnceLock<Vec<u32>>,
 }
 
 impl ToolResults {
-    pub fn new(api: Api, body: Bytes) -> Self {
-        Self { api, body, read: OnceLock::new(), searches: AtomicUsize::new(0), index: OnceLock::new() }
-    }
-
-    pub fn body(&self) -> &[u8] {
-        (*self.body).as_ref()
+    /// `ranges` say where in `body` each result is.
+    pub fn new(body: Bytes, ranges: Vec<Range<usize>>) -> Self {
+        Self { body, ranges, text: OnceLock::new(), searches: AtomicUsize::new(0), index: OnceLock::new() }
     }
 
     pub fn count(&self) -> usize {
-        self.read().0
+        self.ranges.len()
     }
 
-    fn read(&self) -> &(usize, Vec<u8>) {
-        self.read.get_or_init(|| {
-            let Some(request) = Document::parse(self.body()) else { return (0, Vec::new()) };
-            let adapter = self.api.adapter();
-            let history = request.root().get(adapter.history_key()).items();
-            let results: Vec<_> = history.flat_map(|message| adapter.tool_results(message)).collect();
-            (results.len(), results.iter().flat_map(|result| plain(result.source())).collect())
+    fn text(&self) -> &[u8] {
+        let body = (*self.body).as_ref();
+        self.text.get_or_init(|| {
+            self.ranges.iter().map(|range| plain(&body[range.clone()])).collect::<Vec<_>>().concat()
         })
     }
 }
@@ -62,7 +56,7 @@ fn plain(text: &[u8]) -> Vec<u8> {
 
 impl Quotations for ToolResults {
     fn contains(&self, markup: &[u8]) -> bool {
-        let results = &self.read().1;
+        let results = self.text();
         if results.is_empty() {
             return false;
         }

@@ -1,6 +1,8 @@
 //! The `tool_calls` of one choice. In a stream each entry is a part of a call, found by its `index`; servers
 //! also leave that out, start it at 1, or give every call the same.
 
+use std::collections::HashMap;
+
 use crate::api::gemini::UNSIGNED;
 use crate::json::{Node, Slot, quote};
 use crate::outbox::{Form, Mark};
@@ -24,7 +26,9 @@ struct Known {
 pub struct ToolCalls {
     turn: usize,
     is_streamed: bool,
+    has_indexes: bool,
     known: Vec<Known>,
+    by_id: HashMap<Vec<u8>, usize>,
     /// Those before this position are closed.
     first_open: usize,
     pub next_index: u64,
@@ -33,8 +37,17 @@ pub struct ToolCalls {
 }
 
 impl ToolCalls {
-    pub fn new(turn: usize, is_streamed: bool) -> Self {
-        Self { turn, is_streamed, known: Vec::new(), first_open: 0, next_index: 0, keeps_function_call: None }
+    pub fn new(turn: usize, is_streamed: bool, has_indexes: bool) -> Self {
+        Self {
+            turn,
+            is_streamed,
+            has_indexes,
+            known: Vec::new(),
+            by_id: HashMap::new(),
+            first_open: 0,
+            next_index: 0,
+            keeps_function_call: None,
+        }
     }
 
     pub fn are_in(message: Node) -> bool {
@@ -72,7 +85,7 @@ impl ToolCalls {
     /// The call that an entry continues.
     fn find(&self, entry: Node, sink: &Sink) -> Option<usize> {
         let (index, id) = (entry.get("index").number(), entry.get("id").text());
-        let by_id = || self.known.iter().rposition(|known| !id.is_empty() && known.id == *id);
+        let by_id = || self.by_id.get(&*id).copied();
         let position = match index {
             _ if !self.is_streamed => return None,
             Some(_) => self.known.iter().rposition(|known| known.upstream_index == index)?,
@@ -125,7 +138,7 @@ impl ToolCalls {
         let call = sink.open_call(self.turn, function, is_function);
         let mends = call.is_some() && is_function && sink.request.settings.repair;
         let id = id.text().into_owned();
-        let has_new_id = mends && (id.is_empty() || self.known.iter().any(|known| known.id == id));
+        let has_new_id = mends && (id.is_empty() || self.by_id.contains_key(&id));
         if has_new_id {
             let id = sink.missing_id(self.turn, function.get("name"));
             sink.edits().set(entry, "id", &id);
@@ -136,7 +149,9 @@ impl ToolCalls {
         }
         let call = call.map(|call| (call, self.next_index));
         self.next_index += u64::from(call.is_some());
-        self.known.truncate(crate::sink::MAX_CALLS);
+        if !id.is_empty() {
+            self.by_id.insert(id.clone(), self.known.len());
+        }
         self.known.push(Known {
             upstream_index: entry.get("index").number(),
             id,
@@ -144,7 +159,6 @@ impl ToolCalls {
             call,
             entry_end: None,
         });
-        self.first_open = self.first_open.min(self.known.len() - 1);
         self.known.len() - 1
     }
 
@@ -159,7 +173,7 @@ impl ToolCalls {
         if further.is_empty() {
             return;
         }
-        let entries = new_calls(&further, self.is_streamed.then_some(self.next_index), &sink.request);
+        let entries = new_calls(&further, self.has_indexes.then_some(self.next_index), &sink.request);
         self.next_index += further.len() as u64;
         // The SDK takes an index for a position in its list, so new calls must come after all earlier ones.
         let is_last = !self.is_streamed || self.first_open == self.known.len();

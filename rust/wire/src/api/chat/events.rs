@@ -78,7 +78,7 @@ pub struct Chunks {
 
 impl Chunks {
     fn add_choice(&mut self, index: u64, turn: usize) -> usize {
-        self.choices.push(Choice { index, phase: Phase::Open, calls: ToolCalls::new(turn, true) });
+        self.choices.push(Choice { index, phase: Phase::Open, calls: ToolCalls::new(turn, true, true) });
         turn
     }
 

@@ -47,13 +47,15 @@ impl Adapter for Chat {
     }
 
     fn clean(&self, response: Node, sink: &mut Sink) {
+        // Together's SDK wants an `index` on each call, which other servers may refuse in the history.
+        let is_togethers = response.get("prompt").is_array();
         for choice in response.get("choices").items().filter(|choice| choice.get("message").is_filled()) {
             if sink.turns.len() == MAX_OPEN {
                 sink.fail_over_limit(MAX_OPEN, "choices");
             }
             if !sink.has_failed() {
                 let turn = add_turn(response, sink);
-                clean_choice(choice, turn, sink);
+                clean_choice(choice, turn, is_togethers, sink);
             }
         }
     }
@@ -101,13 +103,13 @@ fn add_turn(response: Node, sink: &mut Sink) -> usize {
     turn
 }
 
-fn clean_choice(choice: Node, turn: usize, sink: &mut Sink) {
+fn clean_choice(choice: Node, turn: usize, has_indexes: bool, sink: &mut Sink) {
     let (message, reason) = (choice.get("message"), choice.get("finish_reason"));
     let ending = ending(reason).unwrap_or(Ending::Answer);
     let content = Content::of(message);
     read_reasoning(message, &content, turn, sink);
     let shown = sink.turns[turn].text.clean_run(&content.texts(), ending.is_cut(), true);
-    let mut calls = ToolCalls::new(turn, false);
+    let mut calls = ToolCalls::new(turn, false, has_indexes);
     calls.read(message, sink, &mut |_, _| {});
     calls.close_all(ending.is_cut(), sink, &mut |_, _| {});
     let conclusion = sink.conclude(turn, &ending);
@@ -121,7 +123,7 @@ fn clean_choice(choice: Node, turn: usize, sink: &mut Sink) {
     }
     sink.add_thoughts(turn, message, &conclusion.thoughts);
     if !conclusion.calls.is_empty() {
-        let calls = new_calls(&conclusion.calls, None, &sink.request);
+        let calls = new_calls(&conclusion.calls, has_indexes.then_some(0), &sink.request);
         sink.edits().push(message, "tool_calls", &calls);
     }
     if let Some(reason) = finish_reason(conclusion.stop) {

@@ -330,11 +330,8 @@ impl Events for ResponseEvents {
                 .map(|key| format!(r#""{key}":{}"#, response.get(key).json()));
             self.head = Some(members.join(","));
         }
-        if sink.turns[0].text.kept.as_ref().is_some_and(|kept| kept.len() > crate::MAX_EVENT_BYTES) {
-            return sink.fail_over_limit(crate::MAX_EVENT_BYTES, "bytes per event");
-        }
         let ending = match &*kind {
-            "response.completed" => ending(response),
+            "response.completed" => ending(response, &sink.request),
             "response.incomplete" | "response.failed" => Ending::Abnormal,
             _ => return self.read(frame, event, sink),
         };

@@ -159,7 +159,7 @@ impl Items {
             parts.len() - 1
         });
         self.open = Some((position, part));
-        sink.turns[0].text.kept = Some(parts[part].shown.take().unwrap_or_default());
+        sink.turns[0].text.kept.text = Some(parts[part].shown.take().unwrap_or_default());
     }
 
     /// The open part's text has ended.
@@ -168,7 +168,7 @@ impl Items {
         if let Some((item, part)) = self.open.take() {
             let part = &mut self.all[item].parts[part];
             part.is_changed |= !text.was_intact();
-            part.shown = text.kept.take();
+            part.shown = text.kept.text.take();
         }
     }
 
@@ -228,7 +228,7 @@ impl Items {
         let Some(call) = item.call.filter(|&call| !sink.turns[0].calls[call].is_closed) else {
             return Vec::new();
         };
-        if holder.get("arguments").exists() && !sink.turns[0].calls[call].has_arguments() {
+        if holder.get("arguments").is_filled() && !sink.turns[0].calls[call].has_arguments() {
             sink.feed_call(0, call, holder, "arguments", Form::Text);
         }
         let (rest, further) = sink.close_call(0, call, is_cut);

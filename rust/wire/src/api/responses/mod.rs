@@ -10,7 +10,7 @@ use super::{Adapter, Events, Seam, openai};
 use crate::driver::Ending;
 use crate::json::{Node, quote};
 use crate::report::random_id;
-use crate::request::Offer;
+use crate::request::{Offer, Request};
 use crate::sink::{Conclusion, Sink};
 
 pub struct Responses;
@@ -54,7 +54,7 @@ impl Adapter for Responses {
 
     fn clean(&self, response: Node, sink: &mut Sink) {
         if response.get("output").is_array() {
-            let (mut items, ending) = (Items::default(), ending(response));
+            let (mut items, ending) = (Items::default(), ending(response, &sink.request));
             sink.add_turn();
             items.read_output(response, &ending, sink);
             let calls: Vec<_> = sink.conclude(0, &ending).calls.iter().map(CallItem::new).collect();
@@ -82,11 +82,13 @@ impl Adapter for Responses {
     }
 }
 
-fn ending(response: Node) -> Ending {
-    if matches!(&*response.get("status").name(), "completed" | "") {
-        Ending::Normal
-    } else {
-        Ending::Abnormal
+fn ending(response: Node, request: &Request) -> Ending {
+    let used = response.at(&["usage", "output_tokens"]).number();
+    match &*response.get("status").name() {
+        // llama.cpp says `completed` at the token limit too.
+        "completed" | "" if request.token_limit.is_some_and(|limit| used == Some(limit)) => Ending::Torn,
+        "completed" | "" => Ending::Normal,
+        _ => Ending::Abnormal,
     }
 }
 

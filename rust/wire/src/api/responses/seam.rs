@@ -1,15 +1,18 @@
 //! Joins the events of several attempts into one response, with the first one's id and all their items.
 
+use std::collections::HashSet;
+
 use super::events::new_event;
 use crate::api::{Seam, Sent};
 use crate::framing::Frame;
-use crate::json::{Edits, Node};
+use crate::json::{Document, Edits, Node, quote};
 
 #[derive(Clone, Default)]
 pub struct ResponseSeam {
     id: Option<String>,
     /// The finished items of earlier attempts.
     earlier: Vec<String>,
+    earlier_ids: HashSet<Vec<u8>>,
     /// The id of each item that this attempt has announced, and whether it is done.
     announced: Vec<(String, bool)>,
     /// Which of `earlier` were never said to be done.
@@ -20,6 +23,13 @@ pub struct ResponseSeam {
 }
 
 impl ResponseSeam {
+    /// Some servers number their items from the start in each response, and the SDK raises on a second `msg_1`.
+    fn make_unique(&self, id: Node, edits: &mut Edits) {
+        if id.is_filled() && self.earlier_ids.contains(&*id.text()) {
+            edits.replace(id, &quote(format!("{}_{}", id.name(), self.earlier.len())));
+        }
+    }
+
     fn take_sequence(&mut self) -> u64 {
         let next = self.next_sequence.unwrap_or(0);
         self.next_sequence = Some(next.saturating_add(1));
@@ -58,6 +68,10 @@ impl Seam for ResponseSeam {
         if let Some(id) = &self.id {
             edits.replace(response.get("id"), id);
         }
+        let ids = response.get("output").items().chain([event.get("item")]).map(|item| item.get("id"));
+        for id in ids.chain([event.get("item_id")]) {
+            self.make_unique(id, edits);
+        }
         match response.get("output").items().next() {
             _ if self.earlier.is_empty() || !response.get("output").is_array() => {}
             Some(first) => edits.insert_before(first, &self.earlier.join(",")),
@@ -67,10 +81,18 @@ impl Seam for ResponseSeam {
     }
 
     fn hand_over(&mut self, sent: Sent) {
-        for ((_, is_done), item) in self.announced.drain(..).zip(sent.items) {
-            self.unfinished.extend((!is_done).then_some(self.earlier.len()));
-            self.earlier.push(item);
+        let (mut items, mut ids) = (Vec::new(), Vec::new());
+        for ((_, is_done), item) in std::mem::take(&mut self.announced).into_iter().zip(sent.items) {
+            self.unfinished.extend((!is_done).then_some(self.earlier.len() + items.len()));
+            let mut edits = Edits::default();
+            if let Some(document) = Document::parse(item.as_bytes()) {
+                self.make_unique(document.root().get("id"), &mut edits);
+                ids.push(document.root().get("id").text().into_owned());
+            }
+            items.push(String::from_utf8_lossy(&edits.applied(item.as_bytes())).into_owned());
         }
+        self.earlier.extend(items);
+        self.earlier_ids.extend(ids);
         self.next_sequence.get_or_insert(sent.next_sequence);
         self.has_earlier_opening = self.id.is_some();
     }
