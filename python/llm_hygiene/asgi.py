@@ -1,17 +1,19 @@
-"""Pure ASGI middleware for servers that speak OpenAI Chat, OpenAI Responses or Anthropic Messages."""
+"""Pure ASGI middleware for servers that speak a model's API."""
 
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, MutableMapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
-from ._endpoints import endpoint_of
-from ._exchange import Exchange
-from ._headers import with_length, without
+from ._exchange import Exchange, log_unfiltered
+from ._headers import header, with_length, without
 from ._native import error_body
 from ._options import Api, Options, Settings, logger
+from ._routes import Routes, RouteTable
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,23 +27,35 @@ Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 _START, _BODY, _DISCONNECT = "http.response.start", "http.response.body", "http.disconnect"
+_PATH_SEND, _TRAILERS = "http.response.pathsend", "http.response.trailers"
+# With these an app would send a file past the filter.
+_FILE_EXTENSIONS = (_PATH_SEND, "http.response.zerocopysend")
+# What is not, such as an upload, is no model's request, and is neither held nor limited.
+_MAY_BE_AN_OBJECT = re.compile(rb"[\s\xef\xbb\xbf]*(\{|$)")
 # How long an app whose response was replaced may go on, to read its usage and clean up.
 _GRACE_SECONDS = 1.0
 
 
 class HygieneMiddleware:
-    """Cleans the app's Chat, Responses and Messages responses, and passes all other traffic.
+    """Cleans the responses of the app's model endpoints, and passes all other traffic.
 
-    Takes the options of `wire.StreamFilter`, and also `fallback_models`, for which the app is called again
-    on a dead turn, and `hold="turn"`, which sends nothing until the turn is known to be good.
-    A request body over `max_request_bytes` is refused with a 413.
+    Takes the options of `wrap`, and calls the app again for a retry or a fallback. `routes` names the only
+    paths to filter, as a list or as a dict of paths to APIs. A request over `max_request_bytes` gets a 413.
     """
 
-    def __init__(self, app: App, *, max_request_bytes: int = 64 << 20, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        app: App,
+        *,
+        routes: Routes | None = None,
+        max_request_bytes: int = 64 << 20,
+        **options: Unpack[Options],
+    ) -> None:
         if not isinstance(max_request_bytes, int) or max_request_bytes < 1:
             raise ValueError(f"max_request_bytes must be a positive integer, not {max_request_bytes!r}")
         self.app = app
         self._max_request_bytes = max_request_bytes
+        self._routes = RouteTable(routes)
         self._settings = Settings(options)
         if any(fallback.url for fallback in self._settings.fallbacks):
             raise ValueError(
@@ -49,7 +63,9 @@ class HygieneMiddleware:
             )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        endpoint = endpoint_of(scope["method"], scope["path"]) if scope["type"] == "http" else None
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        endpoint = self._routes.endpoint(scope["method"], scope["path"], scope.get("root_path", ""))
         if endpoint is None:
             return await self.app(scope, receive, send)
         body, more_body = bytearray(), True
@@ -59,6 +75,10 @@ class HygieneMiddleware:
                 return
             body += message.get("body", b"")
             more_body = message.get("more_body", False)
+            if not _MAY_BE_AN_OBJECT.match(body[:64]):
+                if header(scope["headers"], b"content-encoding"):
+                    log_unfiltered("the request is compressed")
+                return await self.app(scope, _replaying(bytes(body), more_body, receive), send)
         if len(body) <= self._max_request_bytes:
             # An app that compresses would hide its response from the filter.
             headers = [*without(scope["headers"], b"accept-encoding"), (b"accept-encoding", b"identity")]
@@ -68,6 +88,7 @@ class HygieneMiddleware:
             del body
             await self._serve(exchange, scope, receive, send)
         elif self._settings.observe_only:
+            log_unfiltered("the request is over max_request_bytes")
             await self.app(scope, _replaying(bytes(body), more_body, receive), send)
         else:
             await self._refuse(endpoint.api, send)
@@ -76,6 +97,9 @@ class HygieneMiddleware:
         # Sends are held back, so they cannot tell that the client has left.
         disconnect = asyncio.create_task(_wait_for_disconnect(receive))
         # Routers write into the scope, and outer middleware reads what they wrote. Only retries get a copy.
+        own = {key: scope[key] for key in ("headers", "extensions") if key in scope}
+        if extensions := scope.get("extensions"):
+            scope["extensions"] = {key: extensions[key] for key in extensions if key not in _FILE_EXTENSIONS}
         original, current, response = dict(scope), scope, _Response(exchange, send)
         try:
             while (
@@ -87,7 +111,7 @@ class HygieneMiddleware:
                     {} if path == original["path"] else {"path": path, "raw_path": quote(path).encode()}
                 )
         finally:
-            scope["headers"] = original["headers"]
+            scope.update(own)
             disconnect.cancel()
             await asyncio.gather(disconnect, return_exceptions=True)
 
@@ -130,6 +154,14 @@ class _Response:
         self.send = send
         self.start: Message = {"type": _START}
         self.has_started = False
+        self._beside: list[Message] = []
+
+    async def send_beside(self, message: Message) -> None:
+        """A message that is no part of the body, such as a push, keeps its place after the start."""
+        if self.has_started:
+            await self.send(message)
+        else:
+            self._beside.append(message)
 
     async def write(self, body: bytes) -> None:
         head, is_over = self._exchange.head, self._exchange.is_over
@@ -138,6 +170,8 @@ class _Response:
         if not self.has_started:
             self.has_started = True
             await self.send({**self.start, "status": head[0], "headers": head[1]})
+            for message in self._beside:
+                await self.send(message)
         if body or is_over:
             await self.send({"type": _BODY, "body": body, "more_body": not is_over})
 
@@ -219,21 +253,14 @@ class _Attempt:
     async def _read(self, message: Message) -> None:
         if not self._response.has_started:
             self._raise_if_abandoned()
-        if message["type"] != _BODY:
-            return await self._pass_unread(message)
+        if message["type"] == _PATH_SEND:
+            message = {"type": _BODY, "body": await asyncio.to_thread(Path(message["path"]).read_bytes)}
+        elif message["type"] != _BODY:
+            return await self._response.send_beside(message)
         out = self._exchange.feed(message.get("body", b""))
         if not message.get("more_body") and self._exchange.is_reading:
             out += self._exchange.finish()
         await self._write(out)
-
-    async def _pass_unread(self, message: Message) -> None:
-        """A body that is sent some other way, such as by file name, cannot be read."""
-        self._set_timer(None)
-        self._handle, self._is_relaying, self._is_done = self._response.send, False, True
-        if not self._response.has_started:
-            self._response.has_started = True
-            await self._response.send(self._response.start)
-        await self._response.send(message)
 
     async def _write(self, body: bytes) -> None:
         exchange = self._exchange
@@ -249,7 +276,7 @@ class _Attempt:
             self._set_timer(asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._abandoned.set))
 
     async def _drop(self, message: Message) -> None:
-        if message["type"] == "http.response.trailers" and self._exchange.is_over:
+        if message["type"] == _TRAILERS and self._exchange.is_over:
             await self._response.send(message)
         elif message.get("more_body"):
             self._raise_if_abandoned()

@@ -20,7 +20,7 @@ def body(chunk):
     return {"type": "http.response.body", "body": chunk, "more_body": True}
 
 
-def call(app, send, *after_request, **options):
+def call(app, send, *after_request, scope=(), **options):
     """Run one request through the middleware, with no server."""
     messages = [{"type": "http.request", "body": json.dumps(CHAT.request()).encode()}, *after_request]
 
@@ -28,8 +28,8 @@ def call(app, send, *after_request, **options):
         return messages.pop(0) if messages else await asyncio.Future()
 
     async def main():
-        scope = {"type": "http", "method": "POST", "path": CHAT.path, "headers": []}
-        await asyncio.wait_for(HygieneMiddleware(app, **options)(scope, receive, send), 20)
+        full_scope = {"type": "http", "method": "POST", "path": CHAT.path, "headers": [], **dict(scope)}
+        await asyncio.wait_for(HygieneMiddleware(app, **options)(full_scope, receive, send), 20)
         assert asyncio.all_tasks() == {asyncio.current_task()}
 
     asyncio.run(main())
@@ -124,3 +124,94 @@ def test_an_error_of_the_app_reaches_the_server_while_it_can_still_answer_500():
 
     with pytest.raises(KeyError, match="bug"):
         call(app, must_not_send)
+
+
+def sent_by(app, **options):
+    sent = []
+
+    async def send(message):
+        sent.append(message)
+
+    call(app, send, **options)
+    return sent
+
+
+def is_rescued(sent):
+    return b"tool_calls" in b"".join(message.get("body", b"") for message in sent)
+
+
+async def leaking_app(scope, receive, send):
+    await send(START)
+    await send({"type": "http.response.body", "body": b"".join(CHAT.stream(CALL))})
+
+
+@pytest.mark.parametrize(
+    ("routes", "scope", "is_filtered"),
+    [
+        (None, {"path": "/generate"}, False),
+        ({"/generate": "openai-chat"}, {"path": "/generate"}, True),
+        ({"/generate": "openai-chat"}, {"path": "/generate", "method": "PUT"}, False),
+        ({"/generate": "openai-chat"}, {"path": "/api/generate", "root_path": "/api"}, True),
+        ({"/generate": "openai-chat"}, {"path": CHAT.path}, False),
+        (["/{team}/chat/completions"], {"path": "/blue/chat/completions"}, True),
+        (["/{team}/chat/completions"], {"path": "/a/b/chat/completions"}, False),
+    ],
+)
+def test_routes_name_the_only_paths_to_filter(routes, scope, is_filtered):
+    assert is_rescued(sent_by(leaking_app, routes=routes, scope=scope)) == is_filtered
+
+
+@pytest.mark.parametrize(
+    ("routes", "message"),
+    [
+        ("/v1/messages", "must be a list of paths"),
+        (["generate"], "starts with a slash"),
+        (["/generate"], "the API of '/generate' is unknown"),
+        ({"/generate": "openai"}, "must be one of openai-chat"),
+    ],
+)
+def test_wrong_routes_are_refused(routes, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        HygieneMiddleware(leaking_app, routes=routes)
+
+
+@pytest.mark.parametrize("content", [b'{"answers": [1]}', b"[1]", b"", b"--form\r\n" + b"x" * 500])
+def test_a_route_whose_request_is_no_models_is_left_alone(content, caplog):
+    app = FastAPI()
+    app.add_middleware(HygieneMiddleware, max_request_bytes=100)
+    output = [{"type": "message", "content": [{"type": "output_text", "text": "Yes.<|im_end|>"}]}]
+
+    @app.post("/surveys/7/responses")
+    async def record(request: Request):
+        size = len(await request.body())
+        return {"output": output, "size": size, "encoding": request.headers["accept-encoding"]}
+
+    with serve(app) as server:
+        response = httpx2.post(
+            f"{server.url}/surveys/7/responses", content=content, headers={"accept-encoding": "br"}
+        )
+    assert response.json() == {"output": output, "size": len(content), "encoding": "br"}
+    assert "unfiltered" not in caplog.text
+
+
+def test_a_push_leaves_filtering_on():
+    push = {"type": "http.response.push", "path": "/style.css", "headers": []}
+
+    async def app(scope, receive, send):
+        await send(START)
+        await send(push)
+        await send({"type": "http.response.body", "body": b"".join(CHAT.stream(CALL))})
+
+    sent = sent_by(app)
+    assert (sent[0]["type"], sent[1], is_rescued(sent)) == (START["type"], push, True)
+
+
+def test_a_body_sent_by_its_path_is_filtered(tmp_path):
+    (tmp_path / "stream").write_bytes(b"".join(CHAT.stream(CALL)))
+
+    async def app(scope, receive, send):
+        assert scope["extensions"] == {"tls": {}}
+        await send(START)
+        await send({"type": "http.response.pathsend", "path": str(tmp_path / "stream")})
+
+    assert is_rescued(sent_by(app, scope={"extensions": {"http.response.pathsend": {}, "tls": {}}}))

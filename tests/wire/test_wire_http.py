@@ -1,8 +1,16 @@
 """What is particular to the HTTP clients."""
 
 import asyncio
+import contextlib
+import socket
+import sys
 import threading
 
+import anyio
+import h2.config
+import h2.connection
+import h2.events
+import httpx
 import httpx2
 import pytest
 from wire_apis import CALL, CHAT, OSLO
@@ -103,3 +111,79 @@ def test_cancelling_closes_the_upstream_and_leaves_no_task(upstream, sent):
             assert asyncio.all_tasks() == {asyncio.current_task()}
 
     asyncio.run(cancel())
+
+
+@pytest.fixture(params=[httpx, httpx2], ids=lambda library: library.__name__)
+def library(request):
+    return request.param
+
+
+def test_the_library_is_httpx2_where_that_is_installed(monkeypatch):
+    assert isinstance(http.client(), httpx2.Client)
+    monkeypatch.setitem(sys.modules, "httpx2", None)
+    assert isinstance(http.async_client(), httpx.AsyncClient)
+    monkeypatch.setitem(sys.modules, "httpx", None)
+    with pytest.raises(ModuleNotFoundError, match=r"its \[http\] extra"):
+        http.client()
+
+
+@pytest.mark.parametrize("wrong", ["httpx", socket])
+def test_another_library_is_refused(wrong):
+    with pytest.raises(TypeError, match="the module httpx or httpx2"):
+        http.client(library=wrong)
+
+
+def test_connections_send_keep_alive_probes(upstream, library):
+    upstream.play(Reply([*OPENING, STALL]))
+    with (
+        http.client(library=library) as client,
+        client.stream("POST", upstream.url + CHAT.path, json=CHAT.request()) as response,
+    ):
+        connection = response.extensions["network_stream"].get_extra_info("socket")
+        assert connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+
+
+@pytest.mark.parametrize("backend", ["asyncio", "trio"])
+def test_a_released_stream_is_read_or_left_on_any_backend(upstream, library, backend, monkeypatch):
+    monkeypatch.setattr(_exchange, "HEADER_WAIT_SECONDS", 0.1)
+    proceed, (opening, *rest) = threading.Event(), CHAT.stream(CALL)
+    upstream.play(Reply([opening, proceed, *rest]), Reply([opening, STALL]))
+
+    async def main():
+        async with http.async_client(library=library) as client:
+            async with client.stream("POST", upstream.url + CHAT.path, json=CHAT.request()) as response:
+                proceed.set()
+                assert b"tool_calls" in await response.aread()
+            async with client.stream("POST", upstream.url + CHAT.path, json=CHAT.request()):
+                pass
+            await anyio.to_thread.run_sync(wait_until, lambda: upstream.active == 0)
+
+    anyio.run(main, backend=backend)
+
+
+def stall_over_http2(listener):
+    """Answers the requests of one connection with headers, and says no more."""
+    peer = h2.connection.H2Connection(h2.config.H2Configuration(client_side=False))
+    peer.initiate_connection()
+    with listener.accept()[0] as connection, contextlib.suppress(OSError):
+        while data := connection.recv(65536):
+            for event in peer.receive_data(data):
+                if isinstance(event, h2.events.StreamEnded):
+                    peer.send_headers(
+                        event.stream_id, [(":status", "200"), ("content-type", "text/event-stream")]
+                    )
+            connection.sendall(peer.data_to_send())
+
+
+def test_closing_a_stalled_http2_stream_ends_its_reader(library, monkeypatch):
+    monkeypatch.setattr(_exchange, "HEADER_WAIT_SECONDS", 0.1)
+    threads = set(threading.enumerate())
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        http.client(library=library, http1=False, http2=True) as client,
+    ):
+        threading.Thread(target=stall_over_http2, args=[listener], daemon=True).start()
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}{CHAT.path}"
+        with client.stream("POST", url, json=CHAT.request()) as response:
+            assert response.http_version == "HTTP/2"
+        wait_until(lambda: set(threading.enumerate()) <= threads)
