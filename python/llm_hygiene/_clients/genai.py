@@ -5,10 +5,10 @@ from __future__ import annotations
 import functools
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from .._dict_exchange import DictExchange, Event, ServerError
+from .._dict_exchange import Event, ServerError
 from .._endpoints import endpoint_of, with_model
 from .._options import Settings
 from ..wire import DeadTurnError
