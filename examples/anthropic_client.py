@@ -5,15 +5,15 @@ import os
 
 from anthropic import AsyncAnthropic
 
-import llm_hygiene.http
+import llm_hygiene
 
 city = {"type": "object", "properties": {"city": {"type": "string"}}}
 
 
 async def main():
-    http_client = llm_hygiene.http.async_client(on_turn=lambda turn: print("turn:", turn.outcome))
+    client = llm_hygiene.wrap(AsyncAnthropic(), on_turn=lambda turn: print("turn:", turn.outcome))
     async with (
-        AsyncAnthropic(http_client=http_client) as client,
+        client,
         client.messages.stream(
             model=os.environ.get("MODEL", "Qwen/Qwen3-8B"),
             max_tokens=1024,

@@ -1,14 +1,14 @@
-"""The OpenAI SDK with one added argument. Set OPENAI_BASE_URL, OPENAI_API_KEY and MODEL for your server."""
+"""The OpenAI SDK with one added call. Set OPENAI_BASE_URL, OPENAI_API_KEY and MODEL for your server."""
 
 import os
 
 from openai import OpenAI
 
-import llm_hygiene.http
+import llm_hygiene
 
 city = {"type": "object", "properties": {"city": {"type": "string"}}}
 
-with OpenAI(http_client=llm_hygiene.http.client()) as client:
+with llm_hygiene.wrap(OpenAI(), retries=1) as client:
     completion = client.chat.completions.create(
         model=os.environ.get("MODEL", "Qwen/Qwen3-8B"),
         messages=[{"role": "user", "content": "What is the weather in Oslo?"}],

@@ -7,10 +7,13 @@ import importlib.util
 import inspect
 import socket
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 from ._clients.httpx_client import filtered
 from ._options import Settings
+
+if TYPE_CHECKING:
+    import httpx2
 
 __all__ = ["async_client", "client"]
 
@@ -28,6 +31,10 @@ _KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
 ]
 
 
+@overload
+def client(*, library: None = None, **options: Any) -> httpx2.Client: ...
+@overload
+def client(*, library: ModuleType, **options: Any) -> Any: ...
 def client(*, library: ModuleType | None = None, **options: Any) -> Any:
     """A `Client` of `library`: by default `httpx2`, or `httpx` where only that is installed.
 
@@ -36,6 +43,10 @@ def client(*, library: ModuleType | None = None, **options: Any) -> Any:
     return _build("Client", library, options)
 
 
+@overload
+def async_client(*, library: None = None, **options: Any) -> httpx2.AsyncClient: ...
+@overload
+def async_client(*, library: ModuleType, **options: Any) -> Any: ...
 def async_client(*, library: ModuleType | None = None, **options: Any) -> Any:
     """`client` for asyncio or trio."""
     return _build("AsyncClient", library, options)

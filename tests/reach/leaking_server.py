@@ -1,6 +1,6 @@
 """A model server on loopback that speaks every API, and writes its tool calls as text.
 
-It needs only the standard library, so that it also runs beside old SDKs. What it says depends on the model's name.
+It needs only the standard library, so that it runs beside old SDKs. The model's name picks what it says.
 """
 
 import base64

@@ -1,21 +1,23 @@
 """Environments of their own for the trials. Needs `uv`."""
 
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import llm_hygiene
+
 TESTS = Path(__file__).resolve().parent.parent
 HOME = Path(tempfile.gettempdir()) / "llm-hygiene-trials"
 
 
-def python_with(name: str, requirements: list[str]) -> Path:
+def python_with(requirements: list[str]) -> Path:
     """The interpreter of an environment with these packages, which is kept for the next run.
 
     It also sees the `llm_hygiene` that this interpreter does, whose native module suits every Python.
     """
-    import llm_hygiene
-
+    name = re.sub(r"[^\w.]+", "-", requirements[0]).strip("-")
     python = HOME / name / "bin" / "python"
     subprocess.run(
         ["uv", "venv", "--quiet", "--allow-existing", "--python", sys.executable, HOME / name], check=True

@@ -5,7 +5,6 @@ python tests/trials/litellm_proxy.py [REQUIREMENT]    # such as 'litellm[proxy]=
 
 import contextlib
 import json
-import re
 import socket
 import subprocess
 import sys
@@ -94,7 +93,7 @@ def check_error(url: str, client: str, model: str, streamed: bool) -> None:
 
 
 def main(requirement: str = "litellm[proxy]") -> bool:
-    python = python_with(re.sub(r"[^\w.]+", "-", requirement).strip("-"), [requirement])
+    python = python_with([requirement])
     checks = [(check_tool_loop, client, model) for client in CLIENTS for model in PROVIDERS]
     checks += [(check_recovery, CLIENTS[0], model) for model in ("flaky", "flaky-late", "covered")]
     checks += [(check_error, client, model) for client in CLIENTS for model in ("dead", "dead-late")]

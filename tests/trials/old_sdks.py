@@ -1,4 +1,4 @@
-"""Runs the clients' tests with old SDKs, each in an environment of its own.
+"""Runs the clients' tests with old SDKs and with frameworks, each in an environment of its own.
 
 python tests/trials/old_sdks.py [WORD...]    # only the trials whose first requirement has one of the words
 """
@@ -12,7 +12,7 @@ from environments import TESTS, python_with
 OLD_HTTPX = "httpx<0.28"
 CLOUDS = "anthropic[bedrock,vertex]"
 CHAT = "openai_chat or openai_azure"
-# The requirements, and which clients of tests/reach/sdks.py they have.
+# The requirements, and which tests in tests/reach they can run.
 TRIALS = [
     (["openai==1.0.1", OLD_HTTPX], "openai_chat"),
     (["openai==1.35.10", OLD_HTTPX], CHAT),
@@ -37,12 +37,19 @@ TRIALS = [
     (["langchain-anthropic==0.3.22"], "langchain_anthropic"),
     (["litellm==1.83.14", "boto3"], "litellm"),
     (["litellm==1.108.22", "boto3"], "litellm"),
+    (["mistralai"], "frameworks and mistral"),
+    (["huggingface-hub"], "frameworks and huggingface"),
+    (["smolagents[openai]"], "frameworks and smolagents"),
+    (["llama-index-llms-openai-like"], "frameworks and llama_index"),
+    (["pydantic-ai-slim[openai]"], "frameworks and pydantic_ai"),
+    (["openai-agents"], "frameworks and openai_agents"),
 ]
+FILES = {"litellm": "test_litellm.py", "frameworks": "frameworks.py"}
 
 
 def passes(requirements: list[str], clients: str) -> bool:
-    python = python_with(requirements[0].replace(CLOUDS, "anthropic").replace("==", "-"), requirements)
-    tests = TESTS / "reach" / ("test_litellm.py" if clients == "litellm" else "test_every_client.py")
+    python = python_with(requirements)
+    tests = TESTS / "reach" / FILES.get(clients.split()[0], "test_every_client.py")
     command = [python, "-m", "pytest", "-q", "--tb=short", "--disable-warnings", tests, "-k", clients]
     run = subprocess.run(command, capture_output=True, text=True)
     print(f"{requirements[0]}: {run.stdout if run.returncode else run.stdout.splitlines()[-1]}", flush=True)

@@ -62,7 +62,7 @@ class _Converse(Call):
 
     def sdk_error(self, error: DeadTurnError | ServerError) -> Exception:
         code = "modelStreamErrorException" if self.streams else "ModelErrorException"
-        body = error.body if isinstance(error, ServerError) else {"message": str(error)}
+        body: Event = error.body if isinstance(error, ServerError) else {"message": str(error)}
         if self.streams and len(body) == 1 and isinstance(next(iter(body.values())), dict):
             [(code, body)] = body.items()
         metadata = self.response.get("ResponseMetadata", {}) | {"HTTPStatusCode": 424}

@@ -23,7 +23,7 @@ def filtered(client: Any, settings: Settings, sign: Sign | None = None) -> Any:
         raise TypeError(f"llm_hygiene cannot filter a {type(client).__name__} that lacks httpx's own send")
     library = sys.modules[package]
     sender = AsyncSender if isinstance(client, library.AsyncClient) else Sender
-    view: _View = object.__new__(_view_class(client.__class__))
+    view: Any = object.__new__(_view_class(client.__class__))
     view.__dict__ = client.__dict__
     view._unfiltered, view._sender = client, sender(library, settings, sign)
     return view

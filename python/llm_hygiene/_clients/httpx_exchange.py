@@ -143,7 +143,8 @@ class _ExchangedBody:
 
     def _response(self) -> Response:
         upstream, head = self._upstream, self._exchange.head
-        assert upstream is not None and head is not None
+        assert upstream is not None
+        assert head is not None
         extensions = dict(upstream.extensions)
         if head[0] != upstream.status_code:
             extensions.pop("reason_phrase", None)

@@ -102,7 +102,7 @@ def _open(
     set_filtered(named, False)
     call = kind(plain, dict(zip(_parameters(plain), positional, strict=False), **named))
     exchange = open_exchange(settings, "openai-chat", call.request, call.streams)
-    return exchange and (call, exchange)
+    return None if exchange is None else (call, exchange)
 
 
 @functools.cache

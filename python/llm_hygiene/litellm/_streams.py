@@ -50,7 +50,7 @@ class _Relay:
             return error
         message, text = str(error.__cause__), "".join(self._text)
         failure = MidStreamFallbackError(
-            message, error.model, error.llm_provider, error, generated_content=text
+            message, error.model or "", error.llm_provider or "", error, generated_content=text
         )
         failure.__cause__ = error.__cause__
         return failure
@@ -117,7 +117,7 @@ class AsyncStream(_Stream):
         except asyncio.CancelledError:
             # The caller never gets the stream, and so cannot close it.
             with contextlib.suppress(AttributeError):
-                await self.aclose()
+                await self._relay.call.response.aclose()
             raise
         return self
 
