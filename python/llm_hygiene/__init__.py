@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from llm_hygiene import asgi as asgi
     from llm_hygiene import claude_agent as claude_agent
     from llm_hygiene import http as http
+    from llm_hygiene import litellm as litellm
     from llm_hygiene import wire as wire
+    from llm_hygiene._clients import wrap
     from llm_hygiene.injection import (
         CacheBreak,
         CacheMonitor,
@@ -46,12 +48,12 @@ else:
         """Loads the integrations and the injection API on first use."""
         from importlib import import_module
 
-        if name in ("asgi", "claude_agent", "http", "wire"):
+        if name in ("asgi", "claude_agent", "http", "litellm", "wire"):
             return import_module(f"llm_hygiene.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'llm_hygiene' has no attribute {name!r}")
-        home = import_module("llm_hygiene.wire" if name == "DeadTurnError" else "llm_hygiene.injection")
-        return globals().setdefault(name, getattr(home, name))
+        home = {"DeadTurnError": "wire", "wrap": "_clients"}.get(name, "injection")
+        return globals().setdefault(name, getattr(import_module(f"llm_hygiene.{home}"), name))
 
 
 __all__ = [
@@ -82,4 +84,5 @@ __all__ = [
     "starts_with_dialect_marker",
     "streaming_safe_sanitize",
     "strip_tagged_content",
+    "wrap",
 ]
