@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import importlib
 import inspect
+import itertools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "require
 FUNCTION = {"name": "get_weather", "description": "Tells the weather.", "parameters": SCHEMA}
 TOOLS = [{"type": "function", "function": FUNCTION}]
 OSLO = ("get_weather", {"city": "Oslo"})
+TIMEOUTS = itertools.count(60)
 USER = {"role": "user", "content": QUESTION}
 
 
@@ -208,7 +210,9 @@ class Sdk:
 
     @property
     def errors(self):
-        return load(self.error)
+        # Before 2.0, this is how Anthropic's SDK raises any error in a stream from Bedrock.
+        is_old_bedrock = "anthropic_bedrock" in self.name and load("anthropic.__version__") < "2"
+        return (load(self.error), ValueError) if is_old_bedrock else load(self.error)
 
     def run(self, client, model, streamed, turns=1):
         """The replies of a conversation, after which the client is closed."""
@@ -273,7 +277,9 @@ def bedrock(url, service="bedrock-runtime"):
 
 def langchain(name, kind, error, **fixed):
     def make(url, **more):
-        return load(kind)(model="unused", base_url=url, **fixed, **more)
+        # Models with the same URL and timeout share one HTTP client, and we close ours.
+        own_pool = {} if "ollama" in name else {"timeout": next(TIMEOUTS)}
+        return load(kind)(model="unused", base_url=url, **fixed, **more, **own_pool)
 
     yield Sdk(f"{name}-sync", make, ask_langchain(False), error)
     yield Sdk(f"{name}-async", make, ask_langchain(True), error)

@@ -14,7 +14,7 @@ CLOUDS = "anthropic[bedrock,vertex]"
 CHAT = "openai_chat or openai_azure"
 # The requirements, and which tests in tests/reach they can run.
 TRIALS = [
-    (["openai==1.0.1", OLD_HTTPX], "openai_chat"),
+    (["openai==1.1.0", OLD_HTTPX], "openai_chat"),
     (["openai==1.35.10", OLD_HTTPX], CHAT),
     (["openai==1.109.1"], f"{CHAT} or openai_responses"),
     (["openai==2.35.0"], f"{CHAT} or openai_responses"),
