@@ -7,6 +7,7 @@ import functools
 import inspect
 import sys
 from collections.abc import AsyncGenerator, Callable, Generator
+from types import ModuleType
 from typing import Any, TypeVar
 
 import litellm
@@ -22,13 +23,24 @@ _DELEGATING = ("fallbacks", "model_list", "acompletion")
 
 
 def intercept(listed_settings: Callable[[], Settings | None]) -> None:
-    # Where LiteLLM has this module, a function that was imported before us is reached too.
+    """Also reaches a function that was imported by name before this module."""
     dispatch = sys.modules.get("litellm.chat_completions.dispatch")
     for name, intercepting in (("completion", _intercepting), ("acompletion", _intercepting_async)):
-        private = f"_PYTHON_{name.upper()}"
-        home, name = (dispatch, private) if hasattr(dispatch, private) else (litellm, name)
-        plain = getattr(home, name)
-        setattr(home, name, functools.wraps(plain)(intercepting(plain, listed_settings)))
+        target = f"_PYTHON_{name.upper()}"
+        plain = getattr(dispatch, target, None) or getattr(litellm, name)
+        filtering = functools.wraps(plain)(intercepting(plain, listed_settings))
+        if hasattr(dispatch, target):
+            setattr(dispatch, target, filtering)
+        else:
+            _rebind(plain, filtering)
+
+
+def _rebind(plain: object, filtering: object) -> None:
+    """For a LiteLLM whose functions have no indirection. Its own inner calls stay as they are."""
+    for module_name, module in list(sys.modules.items()):
+        if issubclass(type(module), ModuleType) and not module_name.startswith("litellm."):
+            names = object.__getattribute__(module, "__dict__")  # `vars` would load a lazy module.
+            names.update({name: filtering for name, value in list(names.items()) if value is plain})
 
 
 def _intercepting(plain: Callable[..., Any], listed: Callable[[], Settings | None]) -> Callable[..., Any]:
