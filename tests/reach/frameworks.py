@@ -39,10 +39,14 @@ def test_huggingface(server):
 def test_smolagents(server):
     import smolagents
 
-    model = smolagents.OpenAIModel("leaky", api_base=server.url, api_key=KEY)
-    wrap(model.client)
-    message = model.generate([USER], tools_to_call_from=[smolagents.tool(get_weather)])
-    assert message.tool_calls[0].function.name == "get_weather"
+    wrapped, given = (
+        smolagents.OpenAIModel("leaky", api_base=server.url, api_key=KEY, client_kwargs=arguments)
+        for arguments in ({}, {"http_client": http.client()})
+    )
+    wrap(wrapped.client)
+    for model in (wrapped, given):
+        message = model.generate([USER], tools_to_call_from=[smolagents.tool(get_weather)])
+        assert message.tool_calls[0].function.name == "get_weather"
 
 
 def test_llama_index(server):

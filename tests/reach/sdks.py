@@ -37,8 +37,9 @@ async def result(value):
 
 
 async def items(stream):
-    stream = await result(stream)
-    return [item async for item in stream] if hasattr(stream, "__aiter__") else list(stream)
+    if hasattr(stream, "__iter__") and not inspect.isawaitable(stream):
+        return list(stream)
+    return [item async for item in await result(stream)]
 
 
 def validated(model):

@@ -5,6 +5,7 @@ import functools
 import json
 
 import litellm
+import pydantic
 import pytest
 from leaking_server import ANSWER, CALL, LEAD
 from litellm import acompletion, completion
@@ -141,12 +142,33 @@ def test_injection_reaches_the_provider_once(server, function, streamed):
     assert [request.raw.count(b"It is noon.") for request in server.requests] == [1]
 
 
-def test_a_stream_keeps_its_type_and_its_usage(server):
+def test_a_healthy_call_is_what_litellm_made(function, streamed):
+    call = {
+        "id": "call_1",
+        "type": "function",
+        "function": {"name": "get_weather", "arguments": '{"city":"Oslo"}'},
+    }
+    create = functools.partial(function, mock_response="Checking.", mock_tool_calls=[call])
+    filtered = asyncio.run(ask_chat(create, "openai/m", streamed))
+    litellm.callbacks = []
+    assert filtered == asyncio.run(ask_chat(create, "openai/m", streamed))
+
+
+def test_a_pydantic_response_format_keeps_json_as_text(function):
+    class Call(pydantic.BaseModel):
+        name: str
+
+    text = '{"name": "get_weather", "arguments": {"city": "Oslo"}}'
+    create = functools.partial(function, mock_response=text, response_format=Call)
+    assert asyncio.run(ask_chat(create, "openai/m", False)).text == text
+
+
+def test_a_sync_stream_keeps_its_type_its_usage_and_async_reading(server):
     options = {"api_base": server.url, "api_key": KEY, "stream_options": {"include_usage": True}}
     stream = completion("openai/leaky", [USER], tools=TOOLS, stream=True, **options)
     assert isinstance(stream, litellm.CustomStreamWrapper)
     assert stream.custom_llm_provider == "openai"
-    whole = litellm.stream_chunk_builder(asyncio.run(items(stream)))
+    whole = litellm.stream_chunk_builder(asyncio.run(items(asyncio.sleep(0, stream))))
     assert (whole.choices[0].finish_reason, whole.usage.total_tokens) == ("tool_calls", 16)
 
 

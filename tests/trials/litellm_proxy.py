@@ -1,6 +1,8 @@
 """Starts the real LiteLLM proxy from a config file, in front of a leaking server, and talks to it.
 
-python tests/trials/litellm_proxy.py [REQUIREMENT]    # such as 'litellm[proxy]==1.83.14'
+python tests/trials/litellm_proxy.py [REQUIREMENT [CALLBACK]]
+
+An old proxy loads only a file beside its config: give it 'litellm[proxy]==1.83.14' hygiene.callback
 """
 
 import contextlib
@@ -28,7 +30,7 @@ PROVIDERS = ["openai", "hosted_vllm", "anthropic", "ollama_chat", "gemini", "bed
 CLIENTS = ["openai_chat-sync", "openai_responses-sync", "anthropic_direct-sync"]
 
 
-def config(url: str) -> dict:
+def config(url: str, callback: str) -> dict:
     def deployment(name: str, model: str) -> dict:
         keys = AWS | {"allowed_openai_params": ["tools"]} if "bedrock" in model else {"api_key": KEY}
         return {"model_name": name, "litellm_params": {"model": model, "api_base": url, **keys}}
@@ -37,7 +39,7 @@ def config(url: str) -> dict:
     models |= {name: f"openai/{name}" for name in ("flaky", "flaky-late", "dead", "dead-late")}
     return {
         "model_list": [deployment(*model) for model in (models | {"covered": "openai/dead"}).items()],
-        "litellm_settings": {"callbacks": ["llm_hygiene.litellm.callback"], "drop_params": True},
+        "litellm_settings": {"callbacks": [callback], "drop_params": True},
         "callback_settings": {"llm_hygiene": {"retries": 1}},
         "router_settings": {"fallbacks": [{"covered": ["openai"]}], "num_retries": 0},
         "general_settings": {"master_key": MASTER_KEY},
@@ -45,12 +47,13 @@ def config(url: str) -> dict:
 
 
 @contextlib.contextmanager
-def proxy(python: Path, upstream: str) -> Iterator[str]:
+def proxy(python: Path, upstream: str, callback: str) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder, open(python.parent.parent / "proxy.log", "w") as log:
         # JSON is YAML.
-        Path(folder, "config.yaml").write_text(json.dumps(config(upstream)))
+        Path(folder, "config.yaml").write_text(json.dumps(config(upstream, callback)))
+        Path(folder, "hygiene.py").write_text("from llm_hygiene.litellm import callback\n")
         command = [
             python.with_name("litellm"),
             "--config",
@@ -92,13 +95,13 @@ def check_error(url: str, client: str, model: str, streamed: bool) -> None:
         raise AssertionError(converse(url, client, model, streamed))
 
 
-def main(requirement: str = "litellm[proxy]") -> bool:
+def main(requirement: str = "litellm[proxy]", callback: str = "llm_hygiene.litellm.callback") -> bool:
     python = python_with([requirement])
     checks = [(check_tool_loop, client, model) for client in CLIENTS for model in PROVIDERS]
     checks += [(check_recovery, CLIENTS[0], model) for model in ("flaky", "flaky-late", "covered")]
     checks += [(check_error, client, model) for client in CLIENTS for model in ("dead", "dead-late")]
     failures = 0
-    with leaking_server.serve() as server, proxy(python, server.url) as url:
+    with leaking_server.serve() as server, proxy(python, server.url, callback) as url:
         for check, client, model in checks:
             for streamed in (False, True):
                 try:

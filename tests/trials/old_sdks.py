@@ -34,7 +34,7 @@ TRIALS = [
     (["boto3==1.40.27"], "boto3_"),
     (["langchain-ollama==0.3.10"], "langchain_ollama"),
     (["langchain-openai==0.3.35"], "langchain_openai"),
-    (["langchain-anthropic==0.3.22"], "langchain_anthropic"),
+    (["langchain-anthropic==1.0.0"], "langchain_anthropic"),
     (["litellm==1.83.14", "boto3"], "litellm"),
     (["litellm==1.108.22", "boto3", "fastapi"], "litellm"),
     (["mistralai"], "frameworks and mistral"),

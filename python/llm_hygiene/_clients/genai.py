@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import json
 import sys
@@ -78,7 +79,7 @@ class _GenerateContent(Call):
             for name, kind in _TRANSPORT_ERRORS.items()
             if name in sys.modules
         ]
-        self.sdk_errors = self._sdk.errors.APIError, TimeoutError, *broken
+        self.sdk_errors = self._sdk.errors.APIError, asyncio.TimeoutError, *broken
 
     def send(self, request: Event, attempt: int) -> Any:
         body = dict(request)

@@ -11,9 +11,12 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import litellm
+from litellm.litellm_core_utils.streaming_handler import CustomStreamWrapper
+from litellm.types.utils import ModelResponse
 
 from .._clients.decoded import open_exchange
 from .._dict_exchange import DictExchange, Event
+from .._exchange import log_unfiltered
 from .._options import Settings
 from ._objects import LiteLLMCall, request_of, set_filtered
 from ._streams import AsyncStream, SyncStream
@@ -48,7 +51,10 @@ def _intercepting(plain: Callable[..., Any], listed: Callable[[], Settings | Non
         if (opened := _open(_Completion, plain, listed(), arguments, options)) is None:
             return plain(*arguments, **options)
         call, exchange = opened
-        response = call.respond(exchange)
+        try:
+            response = call.respond(exchange)
+        except _OtherFormError:
+            return call.response
         if call.streams:
             response = SyncStream(call, response).begun()
         set_filtered(call.arguments, True)
@@ -64,13 +70,20 @@ def _intercepting_async(
         if (opened := _open(_AsyncCompletion, plain, listed(), arguments, options)) is None:
             return await plain(*arguments, **options)
         call, exchange = opened
-        response = await call.respond_async(exchange)
+        try:
+            response = await call.respond_async(exchange)
+        except _OtherFormError:
+            return call.response
         if call.streams:
             response = await AsyncStream(call, response).begun()
         set_filtered(call.arguments, True)
         return response
 
     return acompletion
+
+
+class _OtherFormError(Exception):
+    """Another callback has made a stream of a whole response, or the reverse."""
 
 
 class _Completion(LiteLLMCall):
@@ -88,14 +101,22 @@ class _Completion(LiteLLMCall):
             arguments.pop("litellm_call_id", None)
         return self._plain(**arguments)
 
+    def _receive(self, response: object) -> None:
+        self.response = response
+        if not isinstance(response, CustomStreamWrapper if self.streams else ModelResponse):
+            log_unfiltered(
+                f"LiteLLM returned a {type(response).__name__}, which only the proxy's hooks can read"
+            )
+            raise _OtherFormError
+
     def send(self, request: Event, attempt: int) -> Any:
-        self.response = self._call(request, attempt)
+        self._receive(self._call(request, attempt))
         return _chunks(self.response) if self.streams else self.response
 
 
 class _AsyncCompletion(_Completion):
     async def send(self, request: Event, attempt: int) -> Any:
-        self.response = await self._call(request, attempt)
+        self._receive(await self._call(request, attempt))
         return _chunks_async(self.response) if self.streams else self.response
 
 
