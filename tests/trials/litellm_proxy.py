@@ -39,7 +39,7 @@ def config(url: str, callback: str) -> dict:
     models |= {name: f"openai/{name}" for name in ("flaky", "flaky-late", "dead", "dead-late")}
     return {
         "model_list": [deployment(*model) for model in (models | {"covered": "openai/dead"}).items()],
-        "litellm_settings": {"callbacks": [callback], "drop_params": True},
+        "litellm_settings": {"callbacks": [callback], "drop_params": True, "modify_params": True},
         "callback_settings": {"llm_hygiene": {"retries": 1}},
         "router_settings": {"fallbacks": [{"covered": ["openai"]}], "num_retries": 0},
         "general_settings": {"master_key": MASTER_KEY},
