@@ -1,6 +1,7 @@
 """Injection into a request of 1,000 messages, about 1 MB."""
 
 import json
+from functools import cache
 
 import pytest
 
@@ -81,13 +82,28 @@ def test_inject(race, api, shape):
     race_inject(race, f"`inject`: {api}, {shape}", api, request, make_ledger=lambda: None, notes=1)
 
 
-def test_inject_with_ledger(race, api, shape):
-    """The ledger has a new volatile text from each of the 500 earlier requests, and comes from storage."""
+@cache
+def stored_ledger(api, shape):
+    """A ledger with a new volatile text from each of the 500 earlier requests."""
     messages, ledger = history(api, shape), {}
     for end in range(1, len(messages), 2):
         inject(
             request_for(api, messages[:end]), api=api, stable=STABLE, volatile=f"Jobs: {end}", ledger=ledger
         )
-    stored, request = json.dumps(ledger), request_for(api, messages)
+    return json.dumps(ledger)
+
+
+def test_inject_with_ledger(race, api, shape):
+    stored, request = stored_ledger(api, shape), request_for(api, history(api, shape))
     work = f"`inject` with a ledger: {api}, {shape}"
     race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=MESSAGES // 2 + 1)
+
+
+def test_inject_after_compaction(race, api, shape):
+    kept = history(api, shape)[MESSAGES // 2 + 1 :]
+    stored, request = (
+        stored_ledger(api, shape),
+        request_for(api, [{"role": "user", "content": text(-1)}, *kept]),
+    )
+    work = f"`inject` after compaction: {api}, {shape}"
+    race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=len(kept) // 2)

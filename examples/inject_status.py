@@ -1,6 +1,6 @@
 """Show a model a changing job status on every request, and keep the prompt cache."""
 
-from llm_hygiene.injection import find_cache_break, inject
+from llm_hygiene import find_cache_break, inject
 
 first = [{"role": "user", "content": "Deploy the site."}]
 second = [

@@ -77,24 +77,30 @@ pub fn align(old: &[u64], new: &[u64], hints: &Hints) -> (isize, Vec<Run>) {
     let mut in_place = start();
     in_place.pair_equal(head, head, old.len().min(new.len()) - head);
 
-    let same_end = Some(head + end_of_longest_suffix(&old[head..], &new[head..]))
-        .filter(|&end| end != last_turn || next_turn.is_none())
-        .and_then(ending_at);
+    let end = head + end_of_longest_suffix(&old[head..], &new[head..]);
+    let same_end = if end == last_turn && next_turn.is_some() { None } else { ending_at(end) };
+    // A window that has slid by several turns ends in a new one too.
+    let is_window =
+        (prefix..last_turn).contains(&end) && same_end.as_ref().is_some_and(|reading| reading.edits() == 0);
 
-    [(next_turn, credit), (Some(same_start), 0), (by_unique_messages, 0), (Some(in_place), 0), (same_end, 0)]
-        .into_iter()
-        .filter_map(|(reading, credit)| {
-            let mut reading = reading?;
-            if hints.expects_turn {
-                reading.forget_echo(last_turn);
-            }
-            Some((reading.paired() + credit, reading))
-        })
-        .map(|(explained, reading)| {
-            (explained.cast_signed() - reading.edits().cast_signed(), explained, reading)
-        })
-        .min_by_key(|&(score, explained, _)| Reverse((score, explained)))
-        .map_or_else(Default::default, |(score, _, reading)| (score, reading.runs))
+    [
+        (next_turn, credit),
+        (Some(same_start), 0),
+        (by_unique_messages, 0),
+        (Some(in_place), 0),
+        (same_end, if is_window { credit } else { 0 }),
+    ]
+    .into_iter()
+    .filter_map(|(reading, credit)| {
+        let mut reading = reading?;
+        if hints.expects_turn {
+            reading.forget_echo(last_turn);
+        }
+        Some((reading.paired() + credit, reading))
+    })
+    .map(|(explained, reading)| (explained.cast_signed() - reading.edits().cast_signed(), explained, reading))
+    .min_by_key(|&(score, explained, _)| Reverse((score, explained)))
+    .map_or_else(Default::default, |(score, _, reading)| (score, reading.runs))
 }
 
 struct Reading<'a> {
