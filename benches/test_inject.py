@@ -12,10 +12,8 @@ from traffic import APIS
 MESSAGES = 1000
 STABLE = "Answer in the user's language."
 
-pytestmark = [
-    pytest.mark.parametrize("shape", ["strings", "blocks", "tool-loop"]),
-    pytest.mark.parametrize("api", APIS),
-]
+every_shape = pytest.mark.parametrize("shape", ["strings", "blocks", "tool-loop"])
+pytestmark = pytest.mark.parametrize("api", APIS)
 
 
 def text(number):
@@ -77,6 +75,7 @@ def race_inject(race, work, api, request, *, make_ledger, notes):
     race(work, Side("llm_hygiene", run, make_ledger), dumps, target=1, per="request")
 
 
+@every_shape
 def test_inject(race, api, shape):
     request = request_for(api, history(api, shape))
     race_inject(race, f"`inject`: {api}, {shape}", api, request, make_ledger=lambda: None, notes=1)
@@ -93,12 +92,14 @@ def stored_ledger(api, shape):
     return json.dumps(ledger)
 
 
+@every_shape
 def test_inject_with_ledger(race, api, shape):
     stored, request = stored_ledger(api, shape), request_for(api, history(api, shape))
     work = f"`inject` with a ledger: {api}, {shape}"
     race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=MESSAGES // 2 + 1)
 
 
+@every_shape
 def test_inject_after_compaction(race, api, shape):
     kept = history(api, shape)[MESSAGES // 2 + 1 :]
     stored, request = (
@@ -107,3 +108,13 @@ def test_inject_after_compaction(race, api, shape):
     )
     work = f"`inject` after compaction: {api}, {shape}"
     race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=len(kept) // 2)
+
+
+def test_inject_after_compaction_of_short_messages(race, api):
+    """The worst case: `json.dumps` has little to do, and every other message gets a text."""
+    messages = [{"role": ("user", "assistant")[n % 2], "content": f"Message {n}."} for n in range(20_001)]
+    ledger = {}
+    inject(request_for(api, messages[:-2]), api=api, stable=STABLE, ledger=ledger)
+    stored, request = json.dumps(ledger), request_for(api, [messages[0], *messages[10_001:]])
+    work = f"`inject` after compaction: {api}, 20,000 of two words"
+    race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=1)

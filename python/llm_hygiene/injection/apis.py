@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 ApiName = Literal["openai-chat", "openai-responses", "anthropic", "ollama", "gemini", "bedrock"]
@@ -31,6 +32,10 @@ class Api:
     #: The kinds of block that hold a tool's result inside a message of the user's role.
     results: tuple[str, ...] = ()
 
+    @cached_property
+    def empty_text_block(self) -> Json:
+        return {"type": self.text_type, "text": ""} if self.text_type else {"text": ""}
+
     def carrier_field(self, message: Json) -> str | None:
         # Gemini reads text that shares a message with a function's response as the model's own.
         if self is GEMINI and self.last_result(message) is not None:
@@ -45,7 +50,7 @@ class Api:
             return [*content]
         if content.isspace() and not self.takes_blank_text:
             return []
-        return [{"type": self.text_type, "text": content} if self.text_type else {"text": content}]
+        return [{**self.empty_text_block, "text": content}]
 
     def is_one_of(self, block: Json, kinds: tuple[str, ...] | frozenset[str]) -> bool:
         return block.get("type") in kinds if self.text_type else any(block.get(kind) for kind in kinds)

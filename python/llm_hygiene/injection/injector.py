@@ -82,7 +82,8 @@ class Injector:
 
         result = dict(request)
         if any(rows):
-            extended = result[api.messages_key] = append_texts(messages, api, rows) + messages[end:]
+            extended = result[api.messages_key] = append_texts(messages, api, rows)
+            extended += messages[end:]
             block = None
             if (row := rows[slot]) and len(row) > 2 and not is_mid_turn:
                 is_shared = row[0] not in (BLOCK, MESSAGE_BLOCK)

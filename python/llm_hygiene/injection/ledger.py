@@ -9,7 +9,7 @@ from collections.abc import MutableMapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from llm_hygiene._native import _align
+from llm_hygiene._native import _align, _last_volatile
 from llm_hygiene.injection.apis import Json
 from llm_hygiene.injection.claude import holds_signed_thinking
 from llm_hygiene.injection.placement import Rows
@@ -66,12 +66,11 @@ class Ledger:
         return self._is_news_after(self.rows)
 
     def _is_news_after(self, rows: Rows) -> bool:
-        return self._volatile is not None and self._volatile != self._last_volatile(rows, self._parent)
+        return self._volatile is not None and self._volatile != self._last_digest(rows, self._parent)
 
-    def _last_volatile(self, rows: Rows, parent: str | None) -> str | None:
-        for row in filter(None, reversed(rows)):
-            if len(row) > 2:
-                return digest(row[-1])
+    def _last_digest(self, rows: Rows, parent: str | None) -> str | None:
+        if text := _last_volatile(rows):
+            return digest(text)
         return self._inherited.get(parent) if parent else None
 
     def _held_by_new_response(self) -> str | None:
@@ -79,7 +78,7 @@ class Ledger:
         if self._contents.is_forked or not self._contents.histories:
             return None
         latest = self._contents.histories[0]
-        return self._last_volatile(latest.rows, latest.parent)
+        return self._last_digest(latest.rows, latest.parent)
 
     def _best_match(self) -> _Match | None:
         best = None
@@ -147,8 +146,8 @@ class Ledger:
                 return False
             if match.is_repeat and len(self._messages) == latest.count:
                 return contents.is_forked
-        before = self._last_volatile(latest.rows, latest.parent)
-        return contents.is_forked or before != self._last_volatile(self.rows, self._parent)
+        before = self._last_digest(latest.rows, latest.parent)
+        return contents.is_forked or before != self._last_digest(self.rows, self._parent)
 
 
 def _has_same_reply(old: str, new: str, messages: list[Json], last_turn: int) -> bool:

@@ -237,7 +237,7 @@ fn unique_pairs(old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
         At(usize),
         Ambiguous,
     }
-    if old.is_empty() {
+    if old.is_empty() || new.is_empty() {
         return Vec::new();
     }
     let mut twins = vec![Twin::None; new.len()];

@@ -13,6 +13,7 @@ pub struct Layout<'py> {
     carriers: Bound<'py, PyDict>,
     content_key: Bound<'py, PyString>,
     text_type: Option<Bound<'py, PyString>>,
+    empty_text_block: Bound<'py, PyDict>,
     model_role: String,
     takes_blocks: bool,
     takes_blank_text: bool,
@@ -56,17 +57,27 @@ pub fn unusual_messages(messages: &Bound<PyList>, api: Layout) -> Vec<usize> {
 /// The messages with a block, or a block inside a block, that has the key `marker`.
 #[pyfunction(name = "_marked_messages")]
 pub fn marked_messages(messages: &Bound<PyList>, marker: &Bound<PyString>) -> Vec<usize> {
-    fn is_marked(holder: &Bound<PyAny>, marker: &Bound<PyString>, levels: usize) -> bool {
-        let py = holder.py();
-        let content = field(holder, intern!(py, "content")).or_else(|| field(holder, intern!(py, "output")));
-        content.and_then(|content| content.cast_into::<PyList>().ok()).is_some_and(|blocks| {
-            blocks.iter().any(|block| {
-                field(&block, marker).is_some() || (levels > 1 && is_marked(&block, marker, levels - 1))
-            })
+    fn has_marker(content: Option<Bound<PyAny>>, marker: &Bound<PyString>, levels: usize) -> bool {
+        let Some(blocks) = content.as_ref().and_then(|content| content.cast::<PyList>().ok()) else {
+            return false;
+        };
+        blocks.iter().any(|block| {
+            // Most blocks have a type and a text, and no more.
+            let is_bare = block.cast::<PyDict>().is_ok_and(|block| block.len() == 2)
+                && field(&block, intern!(block.py(), "text")).is_some();
+            !is_bare
+                && (field(&block, marker).is_some()
+                    || (levels > 1
+                        && has_marker(field(&block, intern!(block.py(), "content")), marker, levels - 1)))
         })
     }
-    // The deepest is a text in a search result in a tool's result.
-    indexes(messages, |message| is_marked(message, marker, 3))
+    let py = messages.py();
+    indexes(messages, |message| {
+        let content =
+            field(message, intern!(py, "content")).or_else(|| field(message, intern!(py, "output")));
+        // The deepest is a text in a search result in a tool's result.
+        has_marker(content, marker, 3)
+    })
 }
 
 /// Whether each item is `None`, or a list of strings that opens with one of `places`.
@@ -80,6 +91,14 @@ pub fn are_rows(rows: &Bound<PyList>, places: Vec<String>) -> bool {
         }
         Err(_) => row.is_none(),
     })
+}
+
+/// The last volatile text in `rows`. A row has its place and its stable text ahead of those.
+#[pyfunction(name = "_last_volatile")]
+pub fn last_volatile<'py>(rows: &Bound<'py, PyList>) -> Option<Bound<'py, PyAny>> {
+    rows.iter()
+        .rev()
+        .find_map(|row| row.cast::<PyList>().ok().filter(|row| row.len() > 2)?.iter().next_back())
 }
 
 /// Each message with the texts of its row. `place_apart(index)` returns the messages that stand for one
@@ -130,10 +149,7 @@ fn append<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let py = holder.py();
     let text_block = |text: Bound<'py, PyAny>| {
-        let block = PyDict::new(py);
-        if let Some(text_type) = &api.text_type {
-            block.set_item(intern!(py, "type"), text_type)?;
-        }
+        let block = api.empty_text_block.copy()?;
         block.set_item(intern!(py, "text"), text).map(|()| block)
     };
     let copy = holder.copy()?;
