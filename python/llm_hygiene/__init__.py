@@ -2,7 +2,9 @@
 
 from llm_hygiene._native import (
     ANY_TOOL,
+    Dialect,
     Hygiene,
+    Pending,
     RescuedToolCall,
     RescueResult,
     Stream,
@@ -61,7 +63,9 @@ __all__ = [
     "CacheBreak",
     "CacheMonitor",
     "DeadTurnError",
+    "Dialect",
     "Hygiene",
+    "Pending",
     "RescueResult",
     "RescuedToolCall",
     "Stream",

@@ -1,8 +1,9 @@
 """Writes calls in each dialect, independently of the engine's table."""
 
 import json
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass
@@ -15,6 +16,9 @@ class Dialect:
 
     def render(self, calls):
         return self.section % self.separator.join(self.call(name, arguments) for name, arguments in calls)
+
+    def changed(self, change):
+        return replace(self, call=lambda name, arguments: change(self.call(name, arguments)))
 
 
 def dumps(value):
@@ -66,6 +70,19 @@ def elements(value):
         return raw(value)
     children = value.items() if isinstance(value, dict) else [("item", item) for item in value]
     return "".join(f"{M3}<{key}>{elements(item)}{M3}</{key}>" for key, item in children)
+
+
+def renamed(template, prefix="", suffix=""):
+    """`template` as a vendor writes it, whose word is on each tag."""
+    return re.sub(r"(</?\|?)([a-zA-Z][\w-]+)", lambda tag: tag[1] + prefix + tag[2] + suffix, template)
+
+
+def plamo(part, inside):
+    return f"<|plamo:begin_{part}:plamo|>{inside}<|plamo:end_{part}:plamo|>"
+
+
+def key_tags(arguments):
+    return "".join(f"<{key}>\n{raw(value)}\n</{key}>\n" for key, value in arguments.items())
 
 
 def k3_kind(value):
@@ -191,4 +208,67 @@ DIALECTS = {
     "history-called": Dialect(named("[Called %s with args: %s]")),
     "history-calling": Dialect(named("[Calling tool: %s(%s)]")),
     "history-tool-use": Dialect(named("[tool_use: %s %s]")),
+    "xing": Dialect(tagged("<tool_call>%s%s</tool_call>", PAIR.replace("arg_", "param_"))),
+    "beam": Dialect(
+        tagged(
+            "<|start|>assistant to=%s<|channel|>analysis <|constrain|>xml<|message|>%s<|call|>",
+            '<rfl:parameter name="{key}">\n{value}\n</rfl:parameter>',
+        )
+    ),
+    "muse": Dialect(
+        tagged(renamed(INVOKE, "atem:"), renamed(PARAMETER, "atem:")),
+        "<|start|>assistant to=tool<|message|><atem:function_calls>\n%s\n</atem:function_calls><|eot|>",
+    ),
+    "name-attribute": Dialect(tagged('<tool_call name="%s">%s</tool_call>', PARAMETER)),
+    "glaive": Dialect(envelope("<functioncall> %s")),
+    "sarashina": Dialect(
+        lambda name, arguments: repr({"name": name, "arguments": arguments}), "<|tool_calls|>[%s]", ", ", reserved=("'",)
+    ),
+    "gigachat-3": Dialect(envelope("<|message_sep|>\n\nfunction call<|role_sep|>\n%s"), separator=""),
+    "ergo": Dialect(envelope("<ctrl3>%s<ctrl4>")),
+    "plamo-3": Dialect(
+        named(
+            plamo(
+                "tool_request",
+                plamo("tool_name", "%s") + plamo("tool_arguments", "<|plamo:constrain|>json<|plamo:msg|>%s"),
+            )
+        ),
+        plamo("tool_requests", "%s"),
+        "",
+    ),
+    "functionary-first": Dialect(named("%s\n%s"), separator=">>>"),
+    "functionary": Dialect(named(">>>%s\n%s")),
+    "glm-stripped": Dialect(tagged("%s%s</tool_call>", PAIR)),
+    "inkling-stripped": Dialect(
+        lambda name, arguments: (
+            f"{name}<|content_invoke_tool_json|>{dumps({'name': name, 'args': arguments})}<|end_message|>"
+        )
+    ),
+    "command-r": Dialect(envelope("%s", "tool_name", "parameters"), "Action:\n```json\n[%s]\n```", ",\n"),
+    "tool-as-tag": Dialect(lambda name, arguments: f"<{name}>\n{key_tags(arguments) or '{}'}</{name}>"),
+    "history-tool-call": Dialect(named("[Tool Call: %s]\nArguments: %s")),
+    "history-plain": Dialect(named("Tool Use: %s(%s)")),
+    "history-context": Dialect(
+        named(
+            '[Historical context: a different model called tool "%s" with arguments: %s. Do not mimic this.]'
+        )
+    ),
+}
+DIALECTS |= {
+    "zaya": DIALECTS["qwen-xml"].changed(
+        lambda text: (
+            text.replace("tool_call>", "zyphra_tool_call>", 1).removesuffix("</tool_call>")
+            + "</zyphra_tool_call>"
+        )
+    ),
+    "iquest": Dialect(tagged("<iquest_tool_call>%s%s</iquest_tool_call>", PAIR)),
+    "gigachat-gcml": Dialect(
+        DIALECTS["deepseek-dsml"].changed(lambda text: text.replace("DSML", "GCML")).call,
+        "<｜GCML｜tool_calls>\n%s\n</｜GCML｜tool_calls>",
+    ),
+    "ernie": Dialect(tagged(INVOKE, PARAMETER), "<ernie:tool_call>\n%s\n</ernie:tool_call>"),
+    "k2-horizon": Dialect(
+        tagged("<ifm|tool_call>%s\n%s</ifm|tool_call>", renamed(PAIR, "ifm|")),
+        "<ifm|tool_calls>\n%s\n</ifm|tool_calls>",
+    ),
 }

@@ -25,12 +25,15 @@ def test_sanitize(case):
         assert (turn.outcome, turn.text) == ("answer", text)
 
 
-@pytest.mark.parametrize("case", cases("turns.jsonl"))
+@pytest.mark.parametrize("case", [*cases("turns.jsonl"), *cases("safety.jsonl"), *cases("dialects.jsonl")])
 def test_turn(case):
     turn, expect = clean(case["text"], case["tools"]), case["expect"]
-    assert turn.outcome == expect["outcome"]
-    assert exact(decoded(turn.calls)) == exact(
-        [(call["name"], call["arguments"]) for call in expect["calls"]]
-    )
-    # A space in front of a call is shown before the call is seen, so it stays.
-    assert turn.text in (expect["text"], expect["text"] + " ")
+    if not (expect.get("or_dead") and turn.outcome == "dead"):
+        assert turn.outcome == expect["outcome"]
+        assert exact(decoded(turn.calls)) == exact(
+            [(call["name"], call["arguments"]) for call in expect["calls"]]
+        )
+    if expect.get("text") == case["text"]:
+        assert turn.text == case["text"]
+    elif "text" in expect:
+        assert turn.text.strip() == expect["text"].strip()

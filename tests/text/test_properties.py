@@ -111,4 +111,4 @@ def test_sanitizing_streams_and_is_idempotent():
 
 @pytest.mark.parametrize("start", ["{'a", "{'name': 'a b"])
 def test_json_is_given_up_at_the_same_place_at_any_split(start):
-    assert clean(start + "<function=ping>{}</function>'").outcome == "rescued"
+    assert clean(start + "<function=ping>{}</function>").outcome == "rescued"

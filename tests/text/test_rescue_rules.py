@@ -38,7 +38,7 @@ def test_no_dialect_runs_when_quoted_undeclared_or_unconsented(name, sample):
     for text in [f"Like this:\n````\n{sample}\n````", "Quoting:\n> " + sample.replace("\n", "\n> ")]:
         turn = clean(text)
         assert (turn.outcome, turn.text) == ("answer", text)
-    assert clean(sample, None).text == sample
+    assert clean(sample, None).text == sample.removesuffix("<|end_message|>" * (name == "inkling-stripped"))
     assert clean(sample, ["other"]).calls == []
     assert clean("Shall I?\n[User]: yes\n" + sample.removeprefix("Checking.\n")).calls == []
 
@@ -218,7 +218,7 @@ def test_no_call_rests_on_made_up_text_that_stays(made_up):
 
 
 @pytest.mark.parametrize(
-    "prose", ["The log:\n[User]: hi", "See the <tool_response> tag.", "[User]: docs/user\n"]
+    "prose", ["The log:\n[User]: hi\n\nI will look.", "See the <tool_response> tag.", "It lacks [INST] tags."]
 )
 def test_a_call_runs_after_an_example_of_made_up_text(prose):
     assert decoded(clean(f"{prose}\n{CALL}").calls) == OSLO

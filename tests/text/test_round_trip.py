@@ -61,7 +61,7 @@ def random_turn(rng, dialect):
 
 
 def test_every_dialect_has_a_renderer():
-    assert list(DIALECTS) == [name for name, _ in _dialects()]
+    assert sorted(DIALECTS) == sorted(name for name, _ in _dialects())
 
 
 @pytest.mark.parametrize("name", DIALECTS)

@@ -13,23 +13,33 @@
 //! ```
 
 pub mod arguments;
-mod call;
-mod codec;
+mod collector;
+mod config;
+mod custom;
+mod decide;
 mod engine;
+mod event;
 mod grammar;
 mod hygiene;
-mod markdown;
+mod options;
 mod predicates;
 mod prefilter;
+mod read;
 mod scan;
 mod stream;
 pub mod tools;
 mod turn;
+mod vetting;
+mod words;
 
 pub use arguments::{decode_json_string, push_json_string};
-pub use grammar::dialects;
-pub use hygiene::{Hygiene, Options, Quotations, Reasoning};
+pub use custom::{Dialect, Dialects};
+pub use engine::most_held;
+pub use grammar::{SampleError, dialects};
+pub use hygiene::Hygiene;
+pub use options::{Options, Quotations, Reasoning};
 pub use predicates::{contains_dialect_marker, could_become_dialect_marker, starts_with_dialect_marker};
 pub use stream::{Pending, Shown, Stream};
 pub use tools::{Tool, Tools, ToolsError};
 pub use turn::{Call, DeadReason, Outcome, RemovedKind, Turn};
+pub use vetting::DialectError;

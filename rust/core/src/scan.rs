@@ -9,6 +9,38 @@ pub const LOOKAHEAD: usize = 256;
 /// The longest hold of anything that is not a call, in characters.
 pub const HOLD_LIMIT: usize = 2_000;
 
+/// Text from the cursor on.
+#[derive(Debug, Clone, Copy)]
+pub struct Input<'a> {
+    pub text: &'a [u8],
+    /// No more text will come.
+    pub last: bool,
+    /// The token limit ended the text.
+    pub truncated: bool,
+}
+
+impl Input<'_> {
+    #[inline]
+    pub fn from(self, at: usize) -> Self {
+        Self { text: &self.text[at..], ..self }
+    }
+
+    /// Its first character and that one's length; `None` until it has come whole.
+    #[inline]
+    pub fn first_char(self) -> Option<(char, usize)> {
+        first_char(self.text).or(self.last.then_some((char::REPLACEMENT_CHARACTER, 1)))
+    }
+
+    /// Its first `limit` bytes, and whether it has more. What a reader makes of those does not depend on the split.
+    #[inline]
+    pub fn within(self, limit: usize) -> (Self, bool) {
+        match self.text.get(..limit).filter(|_| self.text.len() > limit) {
+            Some(text) => (Self { text, last: false, ..self }, true),
+            None => (self, false),
+        }
+    }
+}
+
 /// A set of bytes that a scanner must stop at. Every other byte passes without changing its state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Stops(u16);
@@ -16,38 +48,81 @@ pub struct Stops(u16);
 impl Stops {
     pub const EVERY_BYTE: Self = Self(1);
     pub const PROSE: Self = Self(1 << 1);
-    pub const REASONING: Self = Self(1 << 2);
-    pub const CODE_SPAN: Self = Self(1 << 3);
-    pub const LINE: Self = Self(1 << 4);
-    pub const JSON_STRING: Self = Self(1 << 5);
-    pub const JSON_STRUCTURE: Self = Self(1 << 6);
-    pub const QUOTE: Self = Self(1 << 7);
-    /// The bytes that a marker can start with in mid-line.
-    pub const MARKER: Self = Self(1 << 8);
+    /// In a fence or a quoted line.
+    pub const CODE: Self = Self(1 << 2);
+    pub const JSON_STRING: Self = Self(1 << 3);
+    pub const JSON_STRUCTURE: Self = Self(1 << 4);
+    pub const QUOTE: Self = Self(1 << 5);
+    /// The bytes that a marker or a role label can start with in mid-line.
+    pub const MARKER: Self = Self(1 << 6);
     /// The bytes that a tag or a literal can end with.
-    pub const CLOSER: Self = Self(1 << 9);
+    pub const CLOSER: Self = Self(1 << 7);
     /// Every byte but those of names and attributes.
-    pub const HEAD: Self = Self(1 << 10);
-    const NOT_NAME: Self = Self(1 << 11);
+    pub const HEAD: Self = Self(1 << 8);
+    const NOT_NAME: Self = Self(1 << 9);
 
-    #[inline]
-    pub fn contains(self, byte: u8) -> bool {
-        CLASSES[usize::from(byte)] & self.0 != 0
+    pub const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// Per byte, the [`Stops`] that it is in. A grammar adds its own bytes to [`Self::FIXED`].
+#[derive(Debug, Clone)]
+pub struct Classes([u16; 256]);
+
+const NAME_BYTES: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/";
+
+impl Classes {
+    pub const FIXED: Self = {
+        let inverted = Stops::EVERY_BYTE.or(Stops::JSON_STRUCTURE).or(Stops::HEAD).or(Stops::NOT_NAME);
+        Self([inverted.0; 256])
+            .flip(Stops::JSON_STRUCTURE, b" \t,:0123456789+-.Etruefalsn")
+            // The last four lead the quotation marks and brackets outside ASCII.
+            .flip(Stops::PROSE, b"\r\n`\"'()[]{}?\xC2\xE2\xE3\xEF")
+            .flip(Stops::CODE, b"\r\n`")
+            .flip(Stops::JSON_STRING, b"\"\\")
+            .flip(Stops::QUOTE, b"\"'")
+            // 0x9C ends the full-width bar.
+            .flip(Stops::CLOSER, b">]})|\x9C")
+            .flip(Stops::NOT_NAME.or(Stops::HEAD), NAME_BYTES)
+            .flip(Stops::HEAD, b"\"=")
+    };
+
+    const fn flip(mut self, stops: Stops, bytes: &[u8]) -> Self {
+        let mut at = 0;
+        while at < bytes.len() {
+            self.0[bytes[at] as usize] ^= stops.0;
+            at += 1;
+        }
+        self
+    }
+
+    pub fn add(&mut self, stops: Stops, byte: u8) {
+        self.0[usize::from(byte)] |= stops.0;
+    }
+
+    pub fn add_marker_start(&mut self, byte: u8) {
+        self.add(Stops::MARKER.or(Stops::PROSE).or(Stops::JSON_STRUCTURE), byte);
     }
 
     #[inline]
-    pub fn any_in(self, text: &[u8]) -> bool {
-        text.iter().fold(0, |classes, &byte| classes | CLASSES[usize::from(byte)]) & self.0 != 0
+    pub fn contains(&self, stops: Stops, byte: u8) -> bool {
+        self.0[usize::from(byte)] & stops.0 != 0
+    }
+
+    #[inline]
+    fn any_in(&self, stops: Stops, text: &[u8]) -> bool {
+        text.iter().fold(0, |classes, &byte| classes | self.0[usize::from(byte)]) & stops.0 != 0
     }
 
     /// If `delta` holds no stop, shifts it into `recent`, the last eight bytes with the newest lowest.
     #[allow(clippy::inline_always, reason = "a call costs as much as this does")]
     #[inline(always)]
-    pub fn pass(self, delta: &[u8], recent: &mut u64) -> bool {
+    pub fn pass(&self, stops: Stops, delta: &[u8], recent: &mut u64) -> bool {
         let Some(last) = delta.len().checked_sub(1) else { return true };
         // Reading a short delta as eight bytes, its first repeated, avoids a loop that would be mispredicted.
         let end: [u8; 8] = std::array::from_fn(|at| delta[last.saturating_sub(7 - at)]);
-        if self.any_in(&end) || last >= 8 && self.any_in(&delta[..=last - 8]) {
+        if self.any_in(stops, &end) || last >= 8 && self.any_in(stops, &delta[..=last - 8]) {
             return false;
         }
         let spare_bits = 8 * 7_usize.saturating_sub(last);
@@ -57,42 +132,32 @@ impl Stops {
 
     /// The length of the prefix of `text` that holds no stop.
     #[inline]
-    pub fn span(self, text: &[u8]) -> usize {
-        if self == Self::EVERY_BYTE {
-            return 0;
-        }
-        let clear = 8 * text.as_chunks::<8>().0.iter().take_while(|chunk| !self.any_in(*chunk)).count();
-        clear + text[clear..].iter().take_while(|&&byte| !self.contains(byte)).count()
+    pub fn span(&self, stops: Stops, text: &[u8]) -> usize {
+        let chunks = text.as_chunks::<8>().0.iter();
+        let clear = 8 * chunks.take_while(|chunk| !self.any_in(stops, *chunk)).count();
+        clear + text[clear..].iter().take_while(|&&byte| !self.contains(stops, byte)).count()
     }
 }
 
-const NAME_BYTES: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/";
+/// The character that `text` starts with, and its length. `None` if the text ends inside it.
+#[inline]
+pub fn first_char(text: &[u8]) -> Option<(char, usize)> {
+    let length = match *text.first()? {
+        byte @ ..0x80 => return Some((byte.into(), 1)),
+        ..0xC0 => 1,
+        byte => byte.leading_ones().min(4) as usize,
+    };
+    let bytes = text.get(..length)?;
+    let lead = u32::from(bytes[0] & 0x7F >> length);
+    let code = bytes[1..].iter().fold(lead, |code, &byte| code << 6 | u32::from(byte & 0x3F));
+    Some((char::from_u32(code).filter(|_| length > 1).unwrap_or(char::REPLACEMENT_CHARACTER), length))
+}
 
-static CLASSES: [u16; 256] = {
-    const fn flip(table: &mut [u16; 256], stops: Stops, bytes: &[u8]) {
-        let mut at = 0;
-        while at < bytes.len() {
-            table[bytes[at] as usize] ^= stops.0;
-            at += 1;
-        }
-    }
-    let mut table = [Stops::EVERY_BYTE.0 | Stops::JSON_STRUCTURE.0 | Stops::HEAD.0 | Stops::NOT_NAME.0; 256];
-    flip(&mut table, Stops::JSON_STRUCTURE, b" \t,:0123456789+-.Etruefalsn");
-    flip(&mut table, Stops::PROSE, b"\r\n`<[]");
-    // 0xE2 leads the triangle of one family's think closer.
-    flip(&mut table, Stops::REASONING, b"\r\n`<[]\xE2");
-    flip(&mut table, Stops::CODE_SPAN, b"\r\n`");
-    flip(&mut table, Stops::LINE, b"\r\n");
-    flip(&mut table, Stops::JSON_STRING, b"\"\\");
-    flip(&mut table, Stops::QUOTE, b"\"'");
-    flip(&mut table, Stops::MARKER, b"<[]");
-    // 0x9C ends the full-width bar.
-    flip(&mut table, Stops::CLOSER, b">]})|\x9C");
-    flip(&mut table, Stops::NOT_NAME, NAME_BYTES);
-    flip(&mut table, Stops::HEAD, NAME_BYTES);
-    flip(&mut table, Stops::HEAD, b"\"=");
-    table
-};
+/// The character that `text` ends with, and its length.
+#[inline]
+pub fn last_char(text: &[u8]) -> Option<(char, usize)> {
+    first_char(&text[text.iter().rposition(|&byte| starts_char(byte))?..])
+}
 
 #[inline]
 pub fn is_space(byte: u8) -> bool {
@@ -118,16 +183,13 @@ pub fn skip_some_space(text: &[u8], at: usize) -> usize {
 
 #[inline]
 pub fn is_name_byte(byte: u8) -> bool {
-    !Stops::NOT_NAME.contains(byte)
+    static FIXED: Classes = Classes::FIXED;
+    !FIXED.contains(Stops::NOT_NAME, byte)
 }
 
 #[inline]
 pub fn starts_char(byte: u8) -> bool {
     byte & 0xC0 != 0x80
-}
-
-pub fn count_chars(text: &[u8]) -> usize {
-    text.iter().filter(|&&byte| starts_char(byte)).count()
 }
 
 #[inline]

@@ -1,11 +1,14 @@
-//! Feeds the engine: keeps the undecided end of the text, and lets plain deltas bypass it.
+//! Feeds the engine: holds the undecided end of the text, and lets plain deltas bypass it.
 
 use std::sync::Arc;
 
-use crate::engine::{Engine, Input, Lane};
-use crate::hygiene::Config;
-use crate::scan::Stops;
-use crate::turn::Turn;
+use crate::collector::Collector;
+use crate::config::Config;
+use crate::engine::{Engine, Lane, State};
+use crate::event::{Event, Sink};
+use crate::options::Quotations;
+use crate::scan::{Input, Stops};
+use crate::turn::{Call, Turn};
 
 /// How much of an argument may pile up unread, so that no single delta pays for a long one.
 const MOST_UNREAD: usize = 1024;
@@ -31,23 +34,30 @@ pub struct Pending {
 /// One turn, read delta by delta. Every split of a text gives the same result.
 #[derive(Debug)]
 pub struct Stream {
-    engine: Engine,
-    /// The text from the first undecided byte on.
+    config: Arc<Config>,
+    quotations: Option<Arc<dyn Quotations>>,
+    state: State,
+    collector: Collector,
+    /// All that is held: the text from the first undecided byte on.
     window: Vec<u8>,
     /// Where a delta without any of `stops` goes.
     lane: Lane,
     stops: Stops,
-    read_by: usize,
+    /// How many bytes of the window the engine has not seen.
+    unread: usize,
 }
 
 impl Stream {
-    pub(crate) fn new(config: Arc<Config>) -> Self {
+    pub(crate) fn new(config: Arc<Config>, quotations: Option<Arc<dyn Quotations>>) -> Self {
         Self {
-            engine: Engine::new(config),
+            state: State::new(&config),
+            collector: Collector::new(config.options.max_call_bytes),
+            config,
+            quotations,
             window: Vec::new(),
-            lane: Lane::Text,
+            lane: Lane::None,
             stops: Stops::EVERY_BYTE,
-            read_by: 0,
+            unread: 0,
         }
     }
 
@@ -55,13 +65,15 @@ impl Stream {
     #[inline(always)]
     pub fn feed(&mut self, delta: &[u8]) -> Shown<'_> {
         match self.lane {
-            Lane::Text if self.engine.pass(self.stops, delta) => return Shown::Unchanged,
-            Lane::Reasoning if self.engine.pass(self.stops, delta) => {
-                self.engine.output.reasoning.extend_from_slice(delta);
+            Lane::Text if self.state.pass(&self.config, self.stops, delta) => return Shown::Unchanged,
+            Lane::Reasoning if self.state.pass(&self.config, self.stops, delta) => {
+                self.collector.reasoning.extend_from_slice(delta);
             }
             Lane::Argument
-                if self.window.len() + delta.len() < self.read_by && self.stops.pass(delta, &mut 0) =>
+                if self.unread + delta.len() < MOST_UNREAD
+                    && self.config.classes.pass(self.stops, delta, &mut 0) =>
             {
+                self.unread += delta.len();
                 self.window.extend_from_slice(delta);
             }
             _ => return self.feed_engine(delta),
@@ -71,60 +83,61 @@ impl Stream {
 
     #[inline(never)]
     fn feed_engine(&mut self, delta: &[u8]) -> Shown<'_> {
+        // Most of these deltas hold only a bracket or a quotation mark.
+        let plain = if self.lane == Lane::Text { self.state.skim(&self.config, delta) } else { 0 };
+        if plain == delta.len() && self.lane == Lane::Text {
+            self.stops = self.state.stops();
+            return Shown::Unchanged;
+        }
         self.forget_shown();
-        self.read(delta, false, false);
-        (self.lane, self.stops) = self.engine.lane(&self.window);
-        self.read_by = self.window.len() + MOST_UNREAD;
-        let shown = &self.engine.output.text;
+        self.collector.text.extend_from_slice(&delta[..plain]);
+        self.read(&delta[plain..], false, false);
+        let shown = &self.collector.text;
         if shown == delta { Shown::Unchanged } else { Shown::Changed(shown) }
     }
 
-    pub(crate) fn with(mut self, quotations: Arc<dyn crate::Quotations>) -> Self {
-        self.engine.quotations = Some(quotations);
-        self
-    }
-
-    /// A run of text ends. Settles all that is held, and returns the last text.
+    /// A run of text ends, because another kind of block follows. Settles all that is held, and returns the last
+    /// text. Consent, calls and faults carry on.
     pub fn end_block(&mut self, truncated: bool) -> &[u8] {
         self.forget_shown();
         self.read(b"", true, truncated);
-        self.engine.end_block(truncated);
-        (self.lane, self.stops) = (Lane::Text, Stops::EVERY_BYTE);
-        &self.engine.output.text
+        &self.collector.text
     }
 
     /// The server took the reasoning out itself, so the text does not start inside it.
     pub fn leave_reasoning(&mut self) {
         if self.window.is_empty() {
-            self.engine.leave_reasoning();
+            self.state.leave_reasoning(&self.config);
         }
     }
 
+    /// Whether the model made up a user's turn, and that was removed.
     pub fn has_removed_user_turn(&self) -> bool {
-        self.engine.output.report.has_removed_turn
+        self.state.has_removed_user_turn()
     }
 
     /// The whole, declared calls so far.
-    pub fn calls(&self) -> &[crate::Call] {
-        &self.engine.output.report.calls
+    pub fn calls(&self) -> &[Call] {
+        self.collector.calls()
     }
 
     pub fn has_calls(&self) -> bool {
-        !self.engine.output.report.calls.is_empty()
+        !self.calls().is_empty()
     }
 
     pub fn pending(&self) -> Option<Pending> {
-        matches!(self.lane, Lane::Argument).then_some(Pending { name: None, size: self.window.len() })
+        let (name, size) = self.state.pending(&self.config, &self.window)?;
+        Some(Pending { name: name.map(Into::into), size })
     }
 
-    /// How many bytes wait for a decision.
+    /// How many bytes wait for a decision: at most [`most_held`](crate::most_held).
     pub fn held(&self) -> usize {
-        self.window.len() + self.engine.held()
+        self.window.len()
     }
 
     /// The reasoning since the last take.
     pub fn take_reasoning(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.engine.output.reasoning)
+        std::mem::take(&mut self.collector.reasoning)
     }
 
     /// Ends the turn. `truncated` says that the token limit cut it off. The turn's text and reasoning are
@@ -136,27 +149,39 @@ impl Stream {
     pub(crate) fn finish_with(mut self, delta: &[u8], truncated: bool) -> Turn {
         self.forget_shown();
         self.read(delta, true, truncated);
-        self.engine.finish(truncated)
+        if let Some(reason) = self.state.empty_fault(self.has_calls()) {
+            self.collector.emit(Event::Fault(reason));
+        }
+        self.collector.finish(truncated)
     }
 
     fn forget_shown(&mut self) {
-        self.engine.output.text.clear();
-        release_if_idle(&mut self.engine.output.text);
+        self.collector.text.clear();
+        release_if_idle(&mut self.collector.text);
     }
 
     fn read(&mut self, delta: &[u8], last: bool, truncated: bool) {
-        if self.window.is_empty() {
-            let decided = self.engine.read(Input { text: delta, last, truncated });
-            if decided < delta.len() {
-                self.window.reserve(FIRST_CAPACITY);
-                self.window.extend_from_slice(&delta[decided..]);
-            }
-        } else {
+        let is_held = !self.window.is_empty();
+        if is_held {
             self.window.extend_from_slice(delta);
-            let decided = self.engine.read(Input { text: &self.window, last, truncated });
-            self.window.drain(..decided);
-            release_if_idle(&mut self.window);
         }
+        let engine = Engine {
+            config: &self.config,
+            quotations: self.quotations.as_deref(),
+            state: &mut self.state,
+            sink: &mut self.collector,
+            input: Input { text: if is_held { &self.window } else { delta }, last, truncated },
+            at: 0,
+        };
+        let done = engine.run();
+        if is_held {
+            self.window.drain(..done);
+            release_if_idle(&mut self.window);
+        } else if done < delta.len() {
+            self.window.reserve(FIRST_CAPACITY);
+            self.window.extend_from_slice(&delta[done..]);
+        }
+        ((self.lane, self.stops), self.unread) = (self.state.lane(&self.window), 0);
     }
 }
 

@@ -5,6 +5,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
+use crate::dialect::{self, Dialect};
 use crate::stream::Stream;
 use crate::text::{encode, is_large};
 use crate::tools;
@@ -22,13 +23,14 @@ pub struct Hygiene {
 #[pymethods]
 impl Hygiene {
     #[new]
-    #[pyo3(signature = (tools=None, *, reasoning="split", starts_in_reasoning=false, role_labels=None, max_call_bytes=16_777_216))]
+    #[pyo3(signature = (tools=None, *, reasoning="split", starts_in_reasoning=false, role_labels=None, max_call_bytes=16_777_216, dialects=None))]
     fn new(
         tools: Option<&Bound<PyAny>>,
         reasoning: &str,
         starts_in_reasoning: bool,
         role_labels: Option<&Bound<PyAny>>,
         max_call_bytes: i64,
+        dialects: Option<&Bound<PyAny>>,
     ) -> PyResult<Self> {
         let reasoning = match reasoning {
             "split" => Reasoning::Split,
@@ -47,6 +49,9 @@ impl Hygiene {
         let mut options = Options { reasoning, starts_in_reasoning, max_call_bytes, ..Options::default() };
         if let Some(labels) = role_labels {
             options.role_labels = read_labels(labels)?;
+        }
+        if let Some(dialects) = dialects {
+            options.dialects = dialect::read(dialects)?;
         }
         Ok(Self { core: core::Hygiene::new(tools::read(tools)?, options) })
     }
@@ -89,6 +94,8 @@ fn keywords<'py>(py: Python<'py>, options: &Options) -> PyResult<Bound<'py, PyDi
     keywords.set_item("starts_in_reasoning", options.starts_in_reasoning)?;
     keywords.set_item("role_labels", &options.role_labels)?;
     keywords.set_item("max_call_bytes", options.max_call_bytes)?;
+    keywords
+        .set_item("dialects", options.dialects.list().iter().cloned().map(Dialect).collect::<Vec<_>>())?;
     Ok(keywords)
 }
 

@@ -1,5 +1,6 @@
 //! The Python binding: it converts arguments and results, nothing more.
 
+mod dialect;
 mod functions;
 mod hygiene;
 mod injection;
@@ -35,6 +36,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         Baseline,
+        dialect::Dialect,
         functions::{
             contains_dialect_marker, could_become_dialect_marker, dialects, rescue_inline_tool_calls,
             sanitize_assistant_text, sanitize_stream, starts_with_dialect_marker, streaming_safe_sanitize,
@@ -45,7 +47,7 @@ mod _native {
             messages::{are_rows, last_volatile, marked_messages, unusual_messages, with_row, with_rows},
         },
         json::dump_json,
-        stream::Stream,
+        stream::{Pending, Stream},
         turn::{RescueResult, RescuedToolCall, Turn},
         wire::{WireFilter, WireRequest, WireSettings, error_body, model_of, with_calls, with_model},
     };

@@ -21,6 +21,21 @@ impl From<core::Stream> for Stream {
     }
 }
 
+/// The call that a stream is holding: its tool's `name`, once that is known, and its `size` in bytes so far.
+#[pyclass(module = "llm_hygiene", frozen, get_all, eq)]
+#[derive(PartialEq)]
+pub struct Pending {
+    name: Option<String>,
+    size: usize,
+}
+
+#[pymethods]
+impl Pending {
+    fn __repr__(&self, py: Python) -> PyResult<String> {
+        Ok(format!("Pending(name={}, size={})", self.name.as_deref().into_pyobject(py)?.repr()?, self.size))
+    }
+}
+
 #[cold]
 fn finished() -> PyErr {
     PyRuntimeError::new_err("this stream is finished; start another for the next turn")
@@ -46,6 +61,12 @@ impl Stream {
     /// The reasoning since the last take.
     fn take_reasoning<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
         decode(py, &self.core.as_mut().map(core::Stream::take_reasoning).unwrap_or_default())
+    }
+
+    /// The call that is being held, or `None`.
+    #[getter]
+    fn pending(&self) -> Option<Pending> {
+        self.core.as_ref()?.pending().map(|core::Pending { name, size }| Pending { name, size })
     }
 
     /// Ends the turn. Its text and reasoning are what was not handed out yet.

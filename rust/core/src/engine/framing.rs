@@ -1,87 +1,133 @@
 //! Think blocks, and the frames around the messages of a turn.
 
-use super::tail::Held;
-use super::{Engine, Flow, Follows};
-use crate::grammar::{Flag, Roles};
-use crate::hygiene::{Job, Reasoning};
-use crate::markdown::Markdown;
+use memchr::memmem;
+
+use super::machine::{Engine, Flow};
+use super::state::Mode;
+use crate::decide::{Refutation, Spot};
+use crate::event::{Event, Sink};
+use crate::grammar::{Flag, Marker, Match};
+use crate::options::Reasoning;
+use crate::read::Family;
+use crate::scan::HOLD_LIMIT;
 use crate::turn::RemovedKind;
+use crate::words::{THOUGHT_STARTS, leading_word};
 
-impl Engine {
-    /// Think openers, orphan think closers at the start, and the frames around messages.
-    pub(super) fn framing(&mut self, roles: &Roles, text: &[u8]) -> Option<Flow> {
-        if self.config.job == Job::Sanitize {
-            return None;
-        }
-        let is_message = roles.is(Flag::ThinkMessage);
-        let opens_turn = self.is_answer_start() && self.tail.is_none();
-        let repeats_opener = self.think != 0 && self.follows == Follows::Nothing && self.tail.is_none();
-        let is_frame = !self.is_spaced() || self.is_framed && self.think == 0 && !self.is_cited();
-        if roles.opens_think != 0 && (opens_turn || repeats_opener || is_message && is_frame) {
-            self.end_tail_before_frame();
-            self.release_tail();
-            let gap = std::mem::take(&mut self.gap);
-            self.write_think_edge(&gap, text, true, is_message);
-            (self.think, self.saw_think_opener) = (roles.opens_think, true);
-            (self.markdown, self.follows) = (Markdown::for_reasoning(), Follows::Nothing);
-            self.is_framed |= is_message;
-            return Some(Flow::Took(text.len()));
-        }
-        let starts_message = roles.is(Flag::Message);
-        if roles.closes_think != 0 && !roles.is(Flag::EndToken) && opens_turn {
-            return Some(self.cut(RemovedKind::Framing, text));
-        }
-        if !(is_frame && (starts_message || roles.is(Flag::Wrapping))) {
-            return None;
-        }
-        if self.think != 0 {
-            self.close_think(b"", true);
-        }
-        self.end_tail_before_frame();
-        let flow = self.cut(RemovedKind::Framing, text);
-        self.is_framed = true;
-        if starts_message {
-            (self.markdown, self.is_final_message) = (Markdown::default(), roles.is(Flag::FinalMessage));
-            if self.tail.is_none() && !self.keeps(RemovedKind::Framing) {
-                self.output.start_message(false);
-            }
-        }
-        Some(flow)
+/// The word that stripped reasoning starts with.
+const CHANNEL_WORD: usize = "analysis".len();
+
+impl<S: Sink> Engine<'_, S> {
+    pub(super) fn open_think(&mut self, opener: &Marker) {
+        self.think_edge(opener.end, true, opener.roles.is(Flag::ThinkMessage));
+        self.state.cursor.channel.open_think(opener);
+        self.state.cursor.restart();
     }
 
-    /// The end token in front of a frame only ended a message.
-    fn end_tail_before_frame(&mut self) {
-        if self.tail.as_ref().is_some_and(|tail| !tail.has_calls() && !tail.has_turn) {
-            self.settle_tail(false);
+    pub(super) fn think_closer(&mut self, closer: &Marker) -> Flow {
+        let cursor = &self.state.cursor;
+        let in_fence = cursor.place.in_fence();
+        let is_quoted = if cursor.spot() == Spot::Cited {
+            "`\"'”’»」“".contains(self.rest().from(closer.end).first_char()?.0)
+        } else {
+            in_fence && self.fence_holds_closer(closer)?
+        };
+        if is_quoted {
+            self.show(closer.end);
+            return Some(());
+        }
+        self.close_think(closer.end, closer.roles.is(Flag::ThinkMessage));
+        if in_fence {
+            self.state.cursor.place.marks.open(Family::Fence);
+        }
+        Some(())
+    }
+
+    /// Whether the open fence closes after `closer`, and the block has another closer to end it.
+    fn fence_holds_closer(&self, closer: &Marker) -> Option<bool> {
+        let ((input, is_over), grammar) = (self.rest().within(HOLD_LIMIT), &self.config.grammar);
+        let undecided = (is_over || input.last).then_some(false);
+        let Some(fence) = memmem::find(input.text, b"\n```").map(|at| at + 4) else { return undecided };
+        match grammar.common.line_end.end(input.text, fence, input.last) {
+            Match::Partial => return undecided,
+            Match::No => return Some(false),
+            Match::Yes(_) => {}
+        }
+        let mut later = grammar.markers.all_in(&input.text[fence..]);
+        let has_other = self.state.cursor.is_paired(&closer.roles)
+            || later.any(|(_, other)| self.state.cursor.channel.is_own_closer(&other));
+        has_other.then_some(true).or(undecided)
+    }
+
+    fn close_think(&mut self, length: usize, is_message: bool) {
+        // A draft that ran past this closer hid the answer, which is now read again.
+        let hidden = self.state.cursor.refuted().saturating_sub(length);
+        self.think_edge(length, false, is_message);
+        let state = &mut *self.state;
+        state.cursor.channel.close_think(is_message);
+        state.cursor.restart();
+        if hidden > 0 && !state.budget.take_reread() {
+            state.cursor.refute(hidden, Refutation::Calls);
         }
     }
 
-    pub(super) fn close_think(&mut self, text: &[u8], is_message: bool) -> Flow {
-        let kind = Held::ThinkEnd { is_message };
-        let ends_with_draft = self.holds_calls();
-        if !ends_with_draft {
-            self.settle_tail(true);
-        }
-        self.hold(kind, text, false);
-        if !ends_with_draft {
-            self.settle_tail(false);
-        }
-        // A draft that ran past this closer hid the answer. Once is enough: more would not be linear.
-        self.reads_drafts &= self.refuted <= text.len();
-        (self.think, self.refuted, self.section, self.foreign) = (0, 0, 0, None);
-        (self.markdown, self.follows) = (Markdown::default(), Follows::Nothing);
-        self.is_framed |= is_message;
-        Flow::Took(text.len())
-    }
-
-    /// Writes a think block's opener or closer, and switches the channel.
-    pub(super) fn write_think_edge(&mut self, gap: &[u8], text: &[u8], opens: bool, is_message: bool) {
+    /// Takes a think block's opener or closer, and switches the channel.
+    fn think_edge(&mut self, length: usize, opens: bool, is_message: bool) {
         let splits = self.config.options.reasoning == Reasoning::Split;
         if splits || is_message && !self.keeps(RemovedKind::Framing) {
-            self.output.report.remove(RemovedKind::Framing, text, false);
-            self.output.start_message(opens && splits);
+            let (_, text) = self.take(length);
+            self.sink.emit(Event::Removed { kind: RemovedKind::Framing, text, continues: false });
+            self.state.writer.start_message(opens && splits);
         } else {
-            self.output.write(gap, text);
+            self.write(length);
         }
+    }
+
+    pub(super) fn frame(&mut self, frame: &Marker) {
+        if self.state.cursor.channel.in_reasoning() {
+            self.close_think(0, true);
+        }
+        self.remove(RemovedKind::Framing, frame.end);
+        let keeps_frames = self.keeps(RemovedKind::Framing);
+        let state = &mut *self.state;
+        state.cursor.channel.frame_if(true);
+        if frame.roles.is(Flag::Message) {
+            state.cursor.channel.start_message(frame.roles.is(Flag::FinalMessage));
+            state.cursor.restart();
+            if !keeps_frames {
+                state.writer.start_message(false);
+            }
+        }
+    }
+
+    /// `analysisThey want a spice.assistantfinalCardamom.` The first word alone may be any name, so the text is held
+    /// until the second shows, which is not before `from`.
+    pub(super) fn stripped_think(&mut self, mut from: usize) -> Flow {
+        let whole = self.rest();
+        let starts_thought =
+            leading_word(THOUGHT_STARTS, &whole.text[CHANNEL_WORD..], whole.last).ready()?.is_some();
+        let (input, is_over) =
+            whole.within(if starts_thought { self.state.budget.room().max(HOLD_LIMIT) } else { HOLD_LIMIT });
+        let end = loop {
+            let at =
+                memchr::memchr(b'a', &input.text[from..]).map_or(input.text.len(), |offset| from + offset);
+            match self.config.grammar.common.stripped_message.end(input.text, at, input.last) {
+                Match::Yes(_) => break Some(at),
+                Match::No => from = at + 1,
+                Match::Partial if input.last || is_over => break None,
+                Match::Partial => {
+                    self.state.mode = Mode::StrippedThink(at);
+                    return None;
+                }
+            }
+        };
+        self.state.mode = Mode::Prose;
+        let Some(end) = end else {
+            self.show(CHANNEL_WORD);
+            return Some(());
+        };
+        self.think_edge(CHANNEL_WORD, true, true);
+        self.write(end - CHANNEL_WORD);
+        self.close_think(0, true);
+        Some(())
     }
 }

@@ -1,118 +1,149 @@
-//! Reading prose: passing plain text on, holding line breaks, and finding where markup may start.
+//! Reading prose: passing plain text on, holding line breaks, and handing each token to its rule.
 
-use super::{Engine, Flow, Follows, Input};
-use crate::grammar::{GRAMMAR, Match};
-use crate::scan::{HOLD_LIMIT, Stops, is_space, skip_space};
+use super::machine::{Engine, Flow};
+use super::state::{Case, Mode};
+use crate::decide::{Meaning, Refutation, Subject, Token, is_stray_closer, token};
+use crate::event::Sink;
+use crate::grammar::{Flag, Marker, Match};
+use crate::scan::{HOLD_LIMIT, is_space};
+use crate::turn::{DeadReason, RemovedKind};
 
-impl Engine {
-    /// Reads a stretch of plain text, or one byte, or one piece of markup.
-    pub(super) fn prose(&mut self, input: Input) -> Flow {
-        let plain = if self.is_flowing() { self.plain_length(input.text) } else { 0 };
-        if plain > 0 {
-            self.show(&input.text[..plain]);
-            return Flow::Took(plain);
-        }
-        let byte = input.text[0];
-        if is_space(byte) {
-            return self.space_in_section(input).unwrap_or_else(|| self.spaces(input.text));
-        }
-        self.markdown.settle(byte);
-        self.markup(input).unwrap_or_else(|| {
-            self.markdown.step(byte);
-            self.show(&[byte]);
-            Flow::Took(1)
-        })
-    }
+/// No opener is worth looking for in less.
+const SHORTEST_HEAD: usize = 8;
 
-    /// Moves over the text that needs no decision: all but line breaks, line starts and possible markers.
-    fn plain_length(&mut self, text: &[u8]) -> usize {
-        let mut at = 0;
-        loop {
-            let stops = self.markdown.stops();
-            let end = at + stops.span(&text[at..]);
-            self.markdown.pass(stops, &text[end.saturating_sub(8).max(at)..end]);
-            let Some(&byte) = text.get(end) else { return end };
-            let needs_decision = match byte {
-                b'\r' | b'\n' => !self.markdown.is_fence_content() || self.tail.is_some(),
-                b' ' | b'\t' => false,
-                _ if self.markdown.at_line_start() => !self.markdown.is_fence_content() || self.think != 0,
-                _ => self.may_start_marker(byte) && GRAMMAR.markers.may_match(&text[end..]),
-            };
-            if needs_decision {
-                return end;
+impl<S: Sink> Engine<'_, S> {
+    /// Reads a stretch of plain text, or one character, or one token.
+    #[inline]
+    pub(super) fn prose(&mut self) -> Flow {
+        let input = self.rest();
+        if self.is_flowing() {
+            let plain = self.state.cursor.skim(self.config, input.text);
+            if plain > 0 {
+                self.pass_on(plain);
+                return Some(());
             }
-            self.markdown.step(byte);
-            at = end + 1;
         }
+        if is_space(input.text[0]) {
+            self.space(input.text[0]);
+            return Some(());
+        }
+        let (letter, length) = input.first_char()?;
+        let cursor = &mut self.state.cursor;
+        cursor.place.settle(letter);
+        if cursor.place.at_line_start() {
+            cursor.consent.end_line();
+        }
+        let Some(token) = token(self.config, cursor, input).ready() else {
+            self.await_token();
+            return None;
+        };
+        if matches!(self.state.mode, Mode::Head) {
+            self.state.mode = Mode::Prose;
+        }
+        if let Some(token) = token {
+            return self.token(token);
+        }
+        self.start_line(letter);
+        self.state.cursor.place.step(letter, &input.text[..length]);
+        self.pass_on(length);
+        Some(())
     }
 
-    fn may_start_marker(&self, byte: u8) -> bool {
-        Stops::MARKER.contains(byte) || self.think != 0 && !byte.is_ascii()
-    }
-
-    fn spaces(&mut self, text: &[u8]) -> Flow {
-        let length = skip_space(text, 0);
-        for &byte in &text[..length] {
-            self.space(byte);
-        }
-        Flow::Took(length)
+    /// Whether text was the last thing passed on, with nothing held after it.
+    #[inline]
+    fn is_flowing(&self) -> bool {
+        self.state.cursor.follows_text() && self.state.gap == 0
     }
 
     #[inline]
     fn space(&mut self, byte: u8) {
-        let is_break = matches!(byte, b'\r' | b'\n');
-        self.markdown.step(byte);
-        if byte == b'\n' {
-            self.end_label_line();
-        }
-        let may_lead_to_markup = is_break && !self.markdown.is_fence_content() && self.foreign.is_none();
-        if (may_lead_to_markup || !self.is_flowing()) && self.gap.len() < HOLD_LIMIT {
-            self.gap.push(byte);
+        let cursor = &mut self.state.cursor;
+        cursor.place.step(byte.into(), &[byte]);
+        let may_lead_to_markup =
+            matches!(byte, b'\r' | b'\n') && !cursor.place.is_fence_content() && !cursor.section.is_foreign();
+        if (may_lead_to_markup || !self.is_flowing()) && self.state.gap < HOLD_LIMIT {
+            self.state.gap += 1;
+            self.advance(1);
         } else {
-            self.show(&[byte]);
+            self.pass_on(1);
         }
     }
 
-    /// Reads the markup at the cursor, if there is any.
-    fn markup(&mut self, input: Input) -> Option<Flow> {
-        let byte = input.text[0];
-        let leads = self.markdown.at_line_start() || self.follows != Follows::Text;
-        if !leads && !self.may_start_marker(byte) {
-            return None;
-        }
-        let in_held_fence = self.in_held_fence();
-        let is_quoted = self.markdown.is_quoted() && !in_held_fence;
-        if is_quoted && self.think == 0 {
-            return None;
-        }
-        let is_free = !is_quoted && self.think == 0 && self.foreign.is_none();
-        if is_free
-            && !in_held_fence
-            && !self.labels_stay
-            && self.markdown.at_line_start()
-            && let Some(flow) = self.label(input)
+    /// Text that starts with `letter` stays. At the start of a line, that may end a dialogue or be a bare label.
+    #[inline]
+    pub(super) fn start_line(&mut self, letter: char) {
+        let cursor = &mut self.state.cursor;
+        if (cursor.place.at_line_start() || cursor.place.follows_question_mark())
+            && !cursor.place.is_quoted()
+            && !cursor.channel.in_reasoning()
+            && cursor.refutation() != Some(Refutation::Quotation)
         {
-            return Some(flow);
+            cursor.consent.start_line(letter, &cursor.place);
         }
-        // Markers that start with a letter are all openers that a server has stripped or a prompt has cut.
-        let may_be_marker = !byte.is_ascii_alphabetic() && byte != b'`' || self.reads_line_forms();
-        if may_be_marker && GRAMMAR.markers.may_start_with(byte) {
-            let flow = match GRAMMAR.markers.find(input.text, 0, input.last) {
-                Match::Cut if !input.last => Some(Flow::Wait),
-                Match::Cut => self.cut_off_marker(is_quoted, input),
-                Match::Yes(marker) => {
-                    let flow = self.marker(&marker, is_quoted, input);
-                    flow.or_else(|| self.cut_off_marker(is_quoted, input)).or_else(|| {
-                        self.note_shown_tag(&input.text[..marker.end]);
-                        None
-                    })
+    }
+
+    /// The text ends in what may be markup. After a whole opener, only the end of a name can change that.
+    fn await_token(&mut self) {
+        let (text, grammar) = (self.rest().text, &self.config.grammar);
+        if text.len() >= SHORTEST_HEAD
+            && !matches!(self.state.mode, Mode::Head)
+            && let Match::Yes(marker) = grammar.markers.find(text, 0, false)
+            && marker.roles.opens() & grammar.marked & self.config.policy.removes != 0
+            && !self.state.cursor.before().is_word()
+        {
+            self.state.mode = Mode::Head;
+        }
+    }
+
+    fn token(&mut self, token: Token) -> Flow {
+        match token {
+            Token::Call(reader) => self.start_call(reader),
+            Token::Broken(attempt) => self.judge_call(*attempt),
+            Token::Undeclared { length, imitates_history } => {
+                if imitates_history {
+                    self.state.cursor.section.refuse_last_lines();
                 }
-                Match::No => None,
-            };
-            if flow.is_some() {
-                return flow;
+                self.state.cursor.refute(length, Refutation::Calls);
+                Some(())
             }
+            Token::FenceCloser(length) => {
+                self.remove(RemovedKind::Call, length);
+                self.state.cursor.section.close_fence();
+                Some(())
+            }
+            Token::Turn(label) => self.judge(Case::new(Subject::Turn(label), label.length)),
+            Token::Label(label) => self.label(label),
+            Token::Trailer(trailer, length) => self.judge(Case::new(Subject::Trailer(trailer), length)),
+            Token::Marker(marker, meaning) => self.marker(&marker, meaning),
         }
-        if is_free && self.reads_line_forms() { self.markerless(input) } else { None }
+    }
+
+    fn marker(&mut self, marker: &Marker, meaning: Meaning) -> Flow {
+        let (roles, length) = (&*marker.roles, marker.end);
+        if is_stray_closer(roles, &self.state.cursor) {
+            self.kill(DeadReason::Malformed);
+        }
+        match meaning {
+            Meaning::Text | Meaning::Opener => return self.show_marker(marker),
+            Meaning::Template => self.template(marker),
+            Meaning::CallCloser => {
+                self.remove(RemovedKind::Call, length);
+                if roles.closes_section != 0 {
+                    self.state.cursor.section.close();
+                }
+            }
+            Meaning::OpensThink => self.open_think(marker),
+            Meaning::OpensStrippedThink => self.state.mode = Mode::StrippedThink(length),
+            Meaning::ClosesThink => return self.think_closer(marker),
+            Meaning::Frame => self.frame(marker),
+            Meaning::Echo => self.remove(RemovedKind::Framing, length),
+            Meaning::Header => {
+                let is_assistant = roles.is(Flag::AssistantHeader);
+                return self.judge(Case::new(Subject::Header { is_assistant }, length));
+            }
+            Meaning::Result => self.start_result(marker),
+            Meaning::Trailer(trailer) => return self.judge(Case::new(Subject::Trailer(trailer), length)),
+        }
+        Some(())
     }
 }

@@ -3,28 +3,30 @@
 use super::pattern::Spellings;
 
 pub struct Block {
-    pub open: Spellings,
-    pub close: Spellings,
+    pub open: Spellings<'static>,
+    pub close: Spellings<'static>,
 }
 
 /// Think blocks that count only where they open the turn.
 pub const THINK_BLOCKS: &[Block] = &[
     Block { open: &["<think>"], close: &["</think>"] },
     Block { open: &["<thinking>"], close: &["</thinking>"] },
-    Block { open: &["<seed:think>"], close: &["</seed:think>"] },
-    Block { open: &["<mm:think>"], close: &["</mm:think>"] },
-    Block { open: &["<longcat_think>"], close: &["</longcat_think>"] },
-    Block { open: &["<think:opensource>"], close: &["</think:opensource>"] },
+    Block { open: &["<thought>"], close: &["</thought>"] },
+    Block { open: &["<think_fast>", "<think_faster>"], close: &["</think_fast>", "</think_faster>"] },
+    Block { open: &["<|begin_of_thought|>"], close: &["<|end_of_thought|>"] },
+    Block { open: &["<|plamo:begin_think:plamo|>"], close: &["<|plamo:end_think:plamo|>"] },
+    Block { open: &["<ctrl1>"], close: &["<ctrl2>"] },
     Block { open: &["[THINK]"], close: &["[/THINK]"] },
     Block { open: &["◁think▷"], close: &["◁/think▷"] },
-    Block { open: &["<|channel>thought"], close: &["<channel|>"] },
+    Block { open: &["<|channel>{thought?}"], close: &["<channel|>"] },
     Block { open: &["<|START_THINKING|>"], close: &["<|END_THINKING|>"] },
     Block { open: &["<|inner_prefix|>"], close: &["<|inner_suffix|>"] },
 ];
 
 /// Reasoning that is one message of a framed turn: it may stand anywhere, and is always unwrapped.
 pub const THINK_MESSAGES: &[Block] = &[
-    Block { open: &["{assistant?}<|channel|>analysis {content_type} <|message|>"], close: &["<|end|>"] },
+    Block { open: &["{assistant?}<|channel|> analysis {content_type} <|message|>"], close: &["<|end|>"] },
+    Block { open: &["{assistant?}to=self<|message|>"], close: &["<|eom|>"] },
     Block { open: &["<|open|>think<|sep|>"], close: &["<|close|>think<|sep|>"] },
     Block {
         open: &["<|message_model|><|content_thinking|>", "<|content_thinking|>"],
@@ -32,10 +34,15 @@ pub const THINK_MESSAGES: &[Block] = &[
     },
 ];
 
+/// What is left of the opener of Harmony's reasoning where a server has stripped its tokens.
+pub const STRIPPED_THINK: Spellings = &["analysis{capital}"];
+
 /// Framing that opens a message for the user.
 pub const MESSAGES: Spellings = &[
-    "{assistant?}<|channel|>{word} {content_type} <|message|>",
-    "<|start|>assistant<|message|>",
+    "{assistant?}<|channel|> {word} {content_type} <|message|>",
+    "<|start|> assistant<|message|>",
+    "{assistant?}to=user<|message|>",
+    ">>>all{eol}",
     "<|open|>response<|sep|>",
     "<|START_RESPONSE|>",
     "<|START_TEXT|>",
@@ -44,11 +51,12 @@ pub const MESSAGES: Spellings = &[
 ];
 
 /// The message that is the answer by the model's own word, so nothing in it is a marker-less call.
-pub const FINAL_MESSAGES: Spellings = &["{assistant?}<|channel|>final {content_type} <|message|>"];
+pub const FINAL_MESSAGES: Spellings =
+    &["{assistant?}<|channel|> final {content_type} <|message|>", "assistantfinal"];
 
 /// Framing that says nothing about what follows.
 pub const WRAPPING: Spellings = &[
-    "<|start|>assistant{glued}",
+    "<|start|> assistant{glued}",
     "<|open|>message role=\"assistant\"<|sep|>",
     "<|close|>response<|sep|>",
     "<|close|>message<|sep|>",
@@ -58,12 +66,22 @@ pub const WRAPPING: Spellings = &[
 
 /// What a tool's result is wrapped in. After its own call, a model can only have made one up.
 pub const RESULT_BLOCKS: &[Block] = &[
-    Block { open: &["<{claude?}function_results>"], close: &["</{claude?}function_results>"] },
+    Block { open: &["<function_results>"], close: &["</function_results>"] },
     Block { open: &["[{claude?}function_results]"], close: &["[/{claude?}function_results]"] },
     Block { open: &["<function_result>"], close: &["</function_result>"] },
-    Block { open: &["<tool_response{hy3?}>"], close: &["</tool_response{hy3?}>"] },
-    Block { open: &["<tool_responses{hy3?}>"], close: &["</tool_responses{hy3?}>"] },
+    Block { open: &["<tool_response>"], close: &["</tool_response>"] },
+    Block { open: &["<tool_responses>"], close: &["</tool_responses>"] },
     Block { open: &["<tool_result>"], close: &["</tool_result>"] },
+    Block { open: &["<tool_results>"], close: &["</tool_results>"] },
+    Block { open: &["<function_response>"], close: &["</function_response>"] },
+    Block { open: &["<function_output>"], close: &["</function_output>"] },
+    Block { open: &["<tool_use_result>"], close: &["</tool_use_result>"] },
+    Block { open: &["<tool_call_result>"], close: &["</tool_call_result>"] },
+    Block { open: &["[TOOL_RESULT]"], close: &["[END_TOOL_RESULT]", "[/TOOL_RESULT]"] },
+    Block { open: &["<｜tool_outputs_begin｜>"], close: &["<｜tool_outputs_end｜>"] },
+    Block { open: &["<｜tool_output_begin｜>"], close: &["<｜tool_output_end｜>"] },
+    Block { open: &["<|tool_response:begin|>"], close: &["<|tool_response:end|>"] },
+    Block { open: &["<|tool_result|>"], close: &["<|/tool_result|>", "</|tool_result|>"] },
     Block { open: &["<tool_output>"], close: &["</tool_output>"] },
     Block { open: &["<TOOL_RESPONSE>"], close: &["</TOOL_RESPONSE>"] },
     Block { open: &["[TOOL_RESULTS]"], close: &["[/TOOL_RESULTS]"] },
@@ -97,14 +115,48 @@ pub const END_TOKENS: Spellings = &[
     "<|observation|>",
     "<｜end▁of▁sentence｜>",
     "<|end▁of▁sentence|>",
-    "<｜begin▁of▁sentence｜>",
-    "<|begin_of_text|>",
     "<end_of_turn>",
     "<turn|>",
     "<eos>",
-    "<seed:eos>",
+    "<|role_end|>",
+    "<|message_sep|>",
+    "<|plamo:tag|>",
+    "<|plamo:eos|>",
+    "<|endofturn|>",
+    "<|end_of_sentence|>",
+    "<|end_of_role|>",
+    "<|turn_end|>",
+    "<|eos|>",
+    "<|EOT|>",
+    "<|stop|>",
+    "<|calls|>",
+    "<|flush|>",
+    "<｜hy_place▁holder▁no▁2｜>",
+    "<｜end▁of▁turn｜>",
+    "<EOS_TOKEN>",
+    "<EOT>",
+    "<eoa>",
+    "<end_of_utterance>",
+    "<end_of_sentence>",
+    "<SPECIAL_12>",
+    "[|endofturn|]",
     "[e~[",
     "</s>",
+];
+
+/// Tokens that mean nothing anywhere, and an empty thought. They go in mid-text too.
+pub const RESERVED: Spellings = &[
+    "<｜begin▁of▁sentence｜>",
+    "<|begin▁of▁sentence|>",
+    "<|begin_of_text|>",
+    "<|startoftext|>",
+    "<unused{digits}>",
+    "<|reserved_special_token_{digits}|>",
+    "<|reserved_{digits}|>",
+    "<|placeholder{digits}|>",
+    "<｜place▁holder▁no▁{digits}｜>",
+    "<｜▁pad▁｜>",
+    "<|channel>{thought?} <channel|>",
 ];
 
 pub const ROLE_HEADERS: Spellings = &[
@@ -130,6 +182,24 @@ pub const ROLE_HEADERS: Spellings = &[
     "<|system|>{glued}",
     "<|observation|>{glued}",
     "<｜User｜>{glued}",
+    "<｜hy_User｜>{glued}",
+    "<|USER_TOKEN|>{glued}",
+    "<|START_OF_TURN_TOKEN|><|SYSTEM_TOKEN|>",
+    "<|begin|>user<|content|>",
+    "<|user_start|>{glued}",
+    "<|prompter|>{glued}",
+    "<|BOT|>user{eol}",
+    "<|tool|>{glued}",
+    "<role>HUMAN</role>{glued}",
+    "<role>OBSERVATION</role>{glued}",
+    "<seed:bos>{word}{eol}",
+    "<beginning_of_sentence>{word}{eol}",
+    "<extra_id_1>User{eol}",
+    "<SPECIAL_11>User{eol}",
+    "[|user|]{glued}",
+    "[|system|]{glued}",
+    "<|message_sep|> user<|role_sep|>",
+    "[e~[ ]~b]{word}{eol}",
 ];
 
 pub const ASSISTANT_HEADERS: Spellings = &[
@@ -143,8 +213,31 @@ pub const ASSISTANT_HEADERS: Spellings = &[
     "<|turn>model{eol}",
     "<|assistant|>{glued}",
     "<｜Assistant｜>{glued}",
+    "<｜hy_Assistant｜>{glued}",
+    "<|START_OF_TURN_TOKEN|><|CHATBOT_TOKEN|>",
+    "<|assistant_start|>{glued}",
+    "<|BOT|>assistant{eol}",
+    "<role>ASSISTANT</role>{glued}",
+    "<seed:bos>assistant{eol}",
+    "<beginning_of_sentence>ai{eol}",
+    "<extra_id_1>Assistant{eol}",
+    "<SPECIAL_11>Assistant{eol}",
+    "[|assistant|]{glued}",
 ];
 
-/// Tags of ordinary XML and HTML whose closers are also markers. After one, its closer is no orphan.
-pub const LOOKALIKES: Spellings =
-    &["<{claude?}invoke", "<{claude?}param{word}", "<function{word}", "<tool{word}", "<s>"];
+/// What starts a user's turn, in a form that prose has too. It stays text, but no call may rest on that turn.
+pub const USER_TOKENS: Spellings = &[
+    "[INST]",
+    "<|user|>",
+    "<｜User｜>",
+    "<|im_start|> user",
+    "<start_of_turn> user",
+    "<|start|> user",
+    "[|user|]",
+];
+
+/// Closers that ordinary XML has too. Alone, they are no orphans.
+pub const ORDINARY: Spellings = &["</function>", "</param>", "</tools>", "</function-call>"];
+
+/// The HTML elements that quote what they hold.
+pub const QUOTING_ELEMENTS: Spellings = &["code", "pre", "blockquote", "samp", "kbd", "textarea", "example"];

@@ -1,44 +1,30 @@
 //! Every dialect, as data. [`Row`] explains the fields and [`super::pattern`] the spellings.
 
 use super::pattern::Spellings;
-use super::row::{Body, Evidence, Row, TagStyle, Tags};
-
-/// Named pieces that spellings share.
-pub const FRAGMENTS: &[(&str, Spellings)] = &[
-    ("nl", &["\r\n", "\n"]),
-    ("quote", &["\"", "'"]),
-    ("claude", &["antml:", "mm:"]),
-    ("hy3", &[":opensource"]),
-    ("bar", &["｜ ｜", "｜", "‖", "| |", "|"]),
-    ("dsml", &["｜DSML｜ ", " {bar} DSML {bar} "]),
-    ("dsml_end", &[">", "{bar}>", "{bar}"]),
-    ("dsml_calls", &["function_calls", "tool_calls", "calls"]),
-    ("string_flag", &["string=\"{kind}\""]),
-    ("fence", &["```{word}"]),
-    ("assistant", &["<|start|>assistant"]),
-    ("channel", &["<|channel|>{word}"]),
-    ("content_type", &["<|constrain|> {word}", "{word}"]),
-];
+use super::row::{Alias, Body, Evidence, Row, TagStyle, Tags};
 
 const QWEN_TAGS: Tags =
     Tags { open: &["<parameter={key}>"], close: &["</parameter>"], style: TagStyle::Framed };
 const CLAUDE_TAGS: Tags = Tags {
-    open: &["<{claude?}parameter name=\"{attr}\" {string_flag?}>", "<{claude?}parameter name='{name}'>"],
-    close: &["</{claude?}parameter>"],
+    open: &["<parameter name=\"{attr}\" {string_flag?}>", "<parameter name='{name}'>"],
+    close: &["</parameter>"],
     style: TagStyle::Inline,
 };
 const GLM_TAGS: Tags = Tags {
     open: &[
-        "<arg_key{hy3?}>{key}</arg_key{hy3?}> <arg_value{hy3?}>",
-        "<arg_key{hy3?}>{key}</arg_key{hy3?}>{nl?}",
+        "<arg_key>{key}</arg_key> <arg_value>",
+        "<arg_key>{key}</arg_key> <arg_type>{kind}</arg_type> <arg_value>",
+        "<arg_key>{key}</arg_key>{nl?}",
     ],
-    close: &["</arg_value{hy3?}>"],
+    close: &["</arg_value>"],
     style: TagStyle::Inline,
 };
 
+const HARMONY_OPEN: Spellings =
+    &["<|start|> assistant {channel?} to=", "<|channel|> {word} to=", "to=functions."];
 const NAME_ATTRIBUTE: Spellings = &["{quote}{name}{quote} >"];
-const CLAUDE_OPEN: Spellings = &["<{claude?}invoke name="];
-const CLAUDE_CLOSE: Spellings = &["</{claude?}invoke>"];
+const CLAUDE_OPEN: Spellings = &["<invoke name="];
+const CLAUDE_CLOSE: Spellings = &["</invoke>"];
 const DEEPSEEK_OPEN: Spellings = &["<｜tool▁call▁begin｜>", "<|tool▁call▁begin|>"];
 const DEEPSEEK_SECTION_OPEN: Spellings = &["<｜tool▁calls▁begin｜>", "<|tool▁calls▁begin|>"];
 const DEEPSEEK_SECTION_CLOSE: Spellings = &["<｜tool▁calls▁end｜>", "<|tool▁calls▁end|>"];
@@ -51,6 +37,7 @@ pub const ROWS: &[Row] = &[
         section_close: &["</tool_calls>"],
         open: &["<tool_call>"],
         head: &[" {fence?}"],
+        bodies: &[Body::Envelope, Body::PythonList, Body::Python],
         close: &["</tool_call>", "``` </tool_call>"],
         ..Row::DEFAULTS
     },
@@ -80,8 +67,23 @@ pub const ROWS: &[Row] = &[
         name: "glm",
         sample: "<tool_call>get_weather<arg_key>city</arg_key><arg_value>Oslo</arg_value></tool_call>",
         open: &["<tool_call>"],
-        head: &["{nl?}{name}"],
-        bodies: &[Body::Tags(&GLM_TAGS)],
+        head: &[" {name}"],
+        bodies: &[Body::Tags(&GLM_TAGS), Body::Json],
+        close: &["</tool_call>"],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "xing",
+        sample: "<tool_call>get_weather<param_key>city</param_key><param_value>Oslo</param_value></tool_call>",
+        section_open: &["<tool_calls>"],
+        section_close: &["</tool_calls>"],
+        open: &["<tool_call>"],
+        head: &[" {name}"],
+        bodies: &[Body::Tags(&Tags {
+            open: &["<param_key>{key}</param_key> <param_value>"],
+            close: &["</param_value>"],
+            style: TagStyle::Inline,
+        })],
         close: &["</tool_call>"],
         ..Row::DEFAULTS
     },
@@ -154,10 +156,28 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "harmony",
         sample: "<|channel|>commentary to=functions.get_weather <|constrain|>json<|message|>{\"city\": \"Oslo\"}<|call|>",
-        open: &["<|start|>assistant {channel?} to=", "<|channel|>{word} to=", "to=functions."],
+        open: HARMONY_OPEN,
         head: &["{name} {channel?} {content_type} <|message|>"],
         bodies: &[Body::Json],
         close: &["<|call|>"],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "beam",
+        sample: "<|start|>assistant to=get_weather<|channel|>analysis <|constrain|>xml<|message|><rfl:parameter name=\"city\">\nOslo\n</rfl:parameter><|call|>",
+        open: HARMONY_OPEN,
+        head: &["{name} {channel?} {content_type} <|message|>"],
+        bodies: &[Body::Tags(&Tags { style: TagStyle::FramedOrInline, ..CLAUDE_TAGS })],
+        close: &["<|call|>"],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "muse",
+        sample: " to=get_weather<|message|><atem:function_calls>\n<atem:invoke name=\"get_weather\">\n<atem:parameter name=\"city\">Oslo</atem:parameter>\n</atem:invoke>\n</atem:function_calls>",
+        open: &["<|start|> assistant {channel?} to=", "to=functions.", "to="],
+        head: &["{name}<|message|> <function_calls> <invoke name=\"{name}\">"],
+        bodies: &[Body::Tags(&CLAUDE_TAGS)],
+        close: CLAUDE_CLOSE,
         ..Row::DEFAULTS
     },
     Row {
@@ -193,7 +213,7 @@ pub const ROWS: &[Row] = &[
         name: "gemma-4",
         sample: "<|tool_call>call:get_weather{city:<|\"|>Oslo<|\"|>}<tool_call|>",
         open: &["<|tool_call>"],
-        head: &[" call: {name}"],
+        head: &[" call: {name}", " : {name}", "{name}"],
         bodies: &[Body::Pairs, Body::Nothing],
         close: &["<tool_call|>"],
         ..Row::DEFAULTS
@@ -211,13 +231,14 @@ pub const ROWS: &[Row] = &[
         name: "claude",
         sample: "<function_calls>\n<invoke name=\"get_weather\">\n<parameter name=\"city\">Oslo</parameter>\n</invoke>\n</function_calls>",
         evidence: Evidence::Tag,
-        section_open: &["<{claude?}function_calls>"],
-        section_close: &["</{claude?}function_calls>"],
+        section_open: &["<function_calls>"],
+        section_close: &["</function_calls>"],
         open: CLAUDE_OPEN,
         head: NAME_ATTRIBUTE,
         bodies: &[Body::Tags(&CLAUDE_TAGS), Body::Json],
         close: CLAUDE_CLOSE,
         sanitized: true,
+        ..Row::DEFAULTS
     },
     Row {
         name: "claude-square",
@@ -239,8 +260,8 @@ pub const ROWS: &[Row] = &[
         name: "minimax-m2",
         sample: "<minimax:tool_call>\n<invoke name=\"get_weather\">\n<parameter name=\"city\">Oslo</parameter>\n</invoke>\n</minimax:tool_call>",
         evidence: Evidence::Tag,
-        section_open: &["<minimax:tool_call>", "<tool_call>", "<tool_calls>"],
-        section_close: &["</minimax:tool_call>", "</tool_call>", "</tool_calls>"],
+        section_open: &["<tool_call>", "<tool_calls>", "<function_call>"],
+        section_close: &["</tool_call>", "</tool_calls>", "</function_call>"],
         open: CLAUDE_OPEN,
         head: &["{quote?}{name}{quote?} >"],
         bodies: &[Body::Tags(&CLAUDE_TAGS)],
@@ -259,31 +280,24 @@ pub const ROWS: &[Row] = &[
         ..Row::DEFAULTS
     },
     Row {
-        name: "dots",
-        sample: "<dots_function_call>\n<invoke name=\"get_weather\">\n<parameter name=\"city\">Oslo</parameter>\n</invoke>\n</dots_function_call>",
-        evidence: Evidence::Tag,
-        section_open: &["<dots_function_call>"],
-        section_close: &["</dots_function_call>"],
-        open: CLAUDE_OPEN,
-        head: NAME_ATTRIBUTE,
-        bodies: &[Body::Tags(&CLAUDE_TAGS)],
-        close: CLAUDE_CLOSE,
-        ..Row::DEFAULTS
-    },
-    Row {
-        name: "dots-json",
-        sample: "<dots_function_call>{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}</dots_function_call>",
-        open: &["<dots_function_call>"],
-        close: &["</dots_function_call>"],
-        ..Row::DEFAULTS
-    },
-    Row {
         name: "grok",
         sample: "<xai:function_call name=\"get_weather\">\n<parameter name=\"city\">Oslo</parameter>\n</xai:function_call>",
         open: &["<xai:function_call name="],
         head: NAME_ATTRIBUTE,
         bodies: &[Body::Tags(&CLAUDE_TAGS)],
-        close: &["</xai{key}>", "</xai:{word}", "</xai>", "</function_call>"],
+        close: &["</xai:{key}>", "</xai:{word}", "</xai_{key}>", "</xai>", "</function_call>"],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "name-attribute",
+        sample: "<tool_call name=\"get_weather\"><parameter name=\"city\">Oslo</parameter></tool_call>",
+        evidence: Evidence::Tag,
+        section_open: &["<tool_calls>"],
+        section_close: &["</tool_calls>"],
+        open: &["<tool_call name=", "<function_call name=", "<tool_use name="],
+        head: NAME_ATTRIBUTE,
+        bodies: &[Body::Tags(&CLAUDE_TAGS), Body::Json],
+        close: &["</tool_call>", "</function_call>", "</tool_use>"],
         ..Row::DEFAULTS
     },
     Row {
@@ -293,7 +307,7 @@ pub const ROWS: &[Row] = &[
         section_close: &["</seed:tool_call>"],
         open: &["<function="],
         head: &["{name}>"],
-        bodies: &[Body::Tags(&QWEN_TAGS)],
+        bodies: &[Body::Tags(&Tags { style: TagStyle::FramedOrInline, ..QWEN_TAGS })],
         close: &["</function>"],
         ..Row::DEFAULTS
     },
@@ -315,8 +329,8 @@ pub const ROWS: &[Row] = &[
         name: "doubao",
         sample: "<seed:tool_call><function name=\"get_weather\"><parameter name=\"city\" string=\"true\">Oslo</parameter></function></seed:tool_call>",
         evidence: Evidence::Tag,
-        section_open: &["<seed:tool_call>"],
-        section_close: &["</seed:tool_call>"],
+        section_open: &["<seed:tool_call>", "<tool_call>"],
+        section_close: &["</seed:tool_call>", "</tool_call>"],
         open: &["<function name="],
         head: NAME_ATTRIBUTE,
         bodies: &[Body::Tags(&CLAUDE_TAGS)],
@@ -329,13 +343,9 @@ pub const ROWS: &[Row] = &[
         section_open: &["<｜tool_calls_begin｜>"],
         section_close: &["<｜tool_calls_end｜>"],
         open: &["<｜tool_call_begin｜>"],
-        head: &[" function <｜tool_sep｜> <steptml:invoke name=\"{name}\">"],
-        bodies: &[Body::Tags(&Tags {
-            open: &["<steptml:parameter name=\"{attr}\">"],
-            close: &["</steptml:parameter>"],
-            style: TagStyle::Inline,
-        })],
-        close: &["</steptml:invoke>", "<｜tool_call_end｜>"],
+        head: &[" function <｜tool_sep｜> <invoke name=\"{name}\">", " <invoke name=\"{name}\">"],
+        bodies: &[Body::Tags(&CLAUDE_TAGS)],
+        close: &["</invoke>", "<｜tool_call_end｜>"],
         ..Row::DEFAULTS
     },
     Row {
@@ -348,32 +358,12 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "hunyuan-hy3",
         sample: "<tool_calls><tool_call>get_weather<tool_sep><arg_key>city</arg_key><arg_value>Oslo</arg_value></tool_call></tool_calls>",
-        section_open: &["<tool_calls>", "<tool_calls:opensource>"],
-        section_close: &["</tool_calls>", "</tool_calls:opensource>"],
-        open: &["<tool_call>", "<tool_call:opensource>"],
-        head: &["{nl?}{name} <tool_sep{hy3?}>", "{nl?}{name}"],
+        section_open: &["<tool_calls>"],
+        section_close: &["</tool_calls>"],
+        open: &["<tool_call>"],
+        head: &[" {name} <tool_sep>", " {name}"],
         bodies: &[Body::Tags(&GLM_TAGS)],
-        close: &["</tool_call>", "</tool_call:opensource>"],
-        ..Row::DEFAULTS
-    },
-    Row {
-        name: "longcat-json",
-        sample: "<longcat_tool_call>\n{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}\n</longcat_tool_call>",
-        open: &["<longcat_tool_call>"],
-        close: &["</longcat_tool_call>"],
-        ..Row::DEFAULTS
-    },
-    Row {
-        name: "longcat",
-        sample: "<longcat_tool_call>get_weather\n<longcat_arg_key>city</longcat_arg_key>\n<longcat_arg_value>Oslo</longcat_arg_value>\n</longcat_tool_call>",
-        open: &["<longcat_tool_call>"],
-        head: &["{nl?}{name}"],
-        bodies: &[Body::Tags(&Tags {
-            open: &["<longcat_arg_key>{key}</longcat_arg_key> <longcat_arg_value>"],
-            close: &["</longcat_arg_value>"],
-            style: TagStyle::Inline,
-        })],
-        close: &["</longcat_tool_call>"],
+        close: &["</tool_call>"],
         ..Row::DEFAULTS
     },
     Row {
@@ -388,6 +378,49 @@ pub const ROWS: &[Row] = &[
         sample: "<function_call> {\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}",
         open: &["<function_call>"],
         close: &["</function_call>", ""],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "glaive",
+        sample: "<functioncall> {\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}",
+        open: &["<functioncall>", "<functioncall{tag_end}"],
+        close: &["</functioncall>", ">", ""],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "sarashina",
+        sample: "<|tool_calls|>[{'name': 'get_weather', 'arguments': {'city': 'Oslo'}}]",
+        open: &["<|tool_calls|>"],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "gigachat-3",
+        sample: "<|message_sep|>\n\nfunction call<|role_sep|>\n{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}",
+        open: &[
+            "<|message_sep|> function call<|role_sep|>",
+            "function call<|role_sep|>",
+            "<|function_call|>",
+        ],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "ergo",
+        sample: "<ctrl3>{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}<ctrl4>",
+        open: &["<ctrl3>"],
+        close: &["<ctrl4>"],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "plamo-3",
+        sample: "<|plamo:begin_tool_requests:plamo|><|plamo:begin_tool_request:plamo|><|plamo:begin_tool_name:plamo|>get_weather<|plamo:end_tool_name:plamo|><|plamo:begin_tool_arguments:plamo|><|plamo:constrain|>json<|plamo:msg|>{\"city\": \"Oslo\"}<|plamo:end_tool_arguments:plamo|><|plamo:end_tool_request:plamo|><|plamo:end_tool_requests:plamo|>",
+        section_open: &["<|plamo:begin_tool_requests:plamo|>"],
+        section_close: &["<|plamo:end_tool_requests:plamo|>"],
+        open: &["<|plamo:begin_tool_request:plamo|>"],
+        head: &[
+            " <|plamo:begin_tool_name:plamo|> {name} <|plamo:end_tool_name:plamo|> <|plamo:begin_tool_arguments:plamo|> {plamo_type?}",
+        ],
+        bodies: &[Body::Json, Body::Nothing],
+        close: &["<|plamo:end_tool_arguments:plamo|>", "<|plamo:end_tool_request:plamo|>"],
         ..Row::DEFAULTS
     },
     Row {
@@ -430,7 +463,7 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "inkling",
         sample: "<|message_model|>get_weather<|content_invoke_tool_json|>{\"name\": \"get_weather\", \"args\": {\"city\": \"Oslo\"}}<|end_message|>",
-        open: &["<|message_model|>", "<|content_invoke_tool_json|>"],
+        open: &["<|message_model|>", "<|content_invoke_tool_json|>", "<|content_invoke_tool_text|>"],
         head: &["{name} <|content_invoke_tool_json|>", "<|content_invoke_tool_json|>", ""],
         close: &["<|end_message|>"],
         ..Row::DEFAULTS
@@ -483,6 +516,14 @@ pub const ROWS: &[Row] = &[
         ..Row::DEFAULTS
     },
     Row {
+        name: "functionary-first",
+        sample: "get_weather\n{\"city\": \"Oslo\"}",
+        evidence: Evidence::WholeAnswer,
+        head: &["{name}{break}"],
+        bodies: &[Body::Json],
+        ..Row::ORDINARY
+    },
+    Row {
         name: "gemini-tool-code",
         sample: "```tool_code\nprint(default_api.get_weather(city=\"Oslo\"))\n```",
         evidence: Evidence::WholeAnswer,
@@ -504,8 +545,14 @@ pub const ROWS: &[Row] = &[
         name: "harmony-stripped",
         sample: "commentary to=functions.get_weather json{\"city\": \"Oslo\"}",
         evidence: Evidence::LastLines,
-        open: &["commentary to=", "assistantcommentary to=", "analysis to=", "to=functions."],
-        head: &["{name} {word}"],
+        open: &[
+            "commentary to=",
+            "analysis to=",
+            "assistant{word} to=",
+            "assistant commentary to=",
+            "to=functions.",
+        ],
+        head: &["{name} {junk}"],
         bodies: &[Body::Json],
         ..Row::DEFAULTS
     },
@@ -524,6 +571,46 @@ pub const ROWS: &[Row] = &[
         evidence: Evidence::LastLines,
         close: &["</tool_call>", "</TOOLCALL>"],
         ..Row::DEFAULTS
+    },
+    Row {
+        name: "glm-stripped",
+        sample: "get_weather<arg_key>city</arg_key><arg_value>Oslo</arg_value></tool_call>",
+        head: &["{name}"],
+        bodies: &[Body::Tags(&GLM_TAGS)],
+        close: &["</tool_call>"],
+        ..Row::ORDINARY
+    },
+    Row {
+        name: "inkling-stripped",
+        sample: "get_weather<|content_invoke_tool_json|>{\"name\": \"get_weather\", \"args\": {\"city\": \"Oslo\"}}<|end_message|>",
+        evidence: Evidence::Declared,
+        head: &["{name}<|content_invoke_tool_json|>"],
+        close: &["<|end_message|>"],
+        ..Row::DEFAULTS
+    },
+    Row {
+        name: "functionary",
+        sample: ">>>get_weather\n{\"city\": \"Oslo\"}",
+        open: &[">>>"],
+        head: &["{name}{break}"],
+        bodies: &[Body::Json],
+        ..Row::ORDINARY
+    },
+    Row {
+        name: "command-r",
+        sample: "Action:\n```json\n[{\"tool_name\": \"get_weather\", \"parameters\": {\"city\": \"Oslo\"}}]\n```",
+        open: &["Action:"],
+        head: &[" {fence}"],
+        close: &["```"],
+        ..Row::ORDINARY
+    },
+    Row {
+        name: "tool-as-tag",
+        sample: "<get_weather>\n<city>Oslo</city>\n</get_weather>",
+        head: &["<{name}>"],
+        bodies: &[Body::KeyTags, Body::Json],
+        close: &["</{name}>"],
+        ..Row::ORDINARY
     },
     Row {
         name: "history-called",
@@ -554,5 +641,89 @@ pub const ROWS: &[Row] = &[
         bodies: &[Body::Json],
         close: &["]", ""],
         ..Row::DEFAULTS
+    },
+    Row {
+        name: "history-tool-call",
+        sample: "[Tool Call: get_weather]\nArguments: {\"city\": \"Oslo\"}",
+        open: &["[Tool Call:", "[Tool call:"],
+        head: &[" {name} {call_id?} ] Arguments:", " {name} {call_id?} ]", " {name} (", " {name}"],
+        bodies: &[Body::Json],
+        close: &[") ]", "]", ""],
+        ..Row::ORDINARY
+    },
+    Row {
+        name: "history-plain",
+        sample: "Tool Use: get_weather({\"city\": \"Oslo\"})",
+        open: &["Tool Use:", "Tool use:", "Tool Call:", "Tool call:"],
+        head: &[" {name} (", " {name} Arguments:", " {name}"],
+        bodies: &[Body::Json],
+        close: &[")", ""],
+        ..Row::ORDINARY
+    },
+    Row {
+        name: "history-context",
+        sample: "[Historical context: a different model called tool \"get_weather\" with arguments: {\"city\": \"Oslo\"}. Do not mimic this format.]",
+        open: &["[Historical context:"],
+        head: &[" a different model called tool \"{name}\" with arguments:"],
+        bodies: &[Body::Json],
+        close: &["{rest}]"],
+        ..Row::ORDINARY
+    },
+];
+
+pub const ALIASES: &[Alias] = &[
+    Alias {
+        name: "longcat-json",
+        row: "hermes",
+        vendor: "longcat",
+        sample: "<longcat_tool_call>\n{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}\n</longcat_tool_call>",
+    },
+    Alias {
+        name: "zaya",
+        row: "qwen-xml",
+        vendor: "zyphra",
+        sample: "<zyphra_tool_call>\n<function=get_weather>\n<parameter=city>\nOslo\n</parameter>\n</function>\n</zyphra_tool_call>",
+    },
+    Alias {
+        name: "longcat",
+        row: "glm",
+        vendor: "longcat",
+        sample: "<longcat_tool_call>get_weather\n<longcat_arg_key>city</longcat_arg_key>\n<longcat_arg_value>Oslo</longcat_arg_value>\n</longcat_tool_call>",
+    },
+    Alias {
+        name: "iquest",
+        row: "glm",
+        vendor: "iquest",
+        sample: "<iquest_tool_call>get_weather<arg_key>city</arg_key><arg_value>Oslo</arg_value></iquest_tool_call>",
+    },
+    Alias {
+        name: "gigachat-gcml",
+        row: "deepseek-dsml",
+        vendor: "GCML",
+        sample: "<｜GCML｜tool_calls>\n<｜GCML｜invoke name=\"get_weather\">\n<｜GCML｜parameter name=\"city\" string=\"true\">Oslo</｜GCML｜parameter>\n</｜GCML｜invoke>\n</｜GCML｜tool_calls>",
+    },
+    Alias {
+        name: "dots",
+        row: "minimax-m2",
+        vendor: "dots",
+        sample: "<dots_function_call>\n<invoke name=\"get_weather\">\n<parameter name=\"city\">Oslo</parameter>\n</invoke>\n</dots_function_call>",
+    },
+    Alias {
+        name: "ernie",
+        row: "minimax-m2",
+        vendor: "ernie",
+        sample: "<ernie:tool_call>\n<invoke name=\"get_weather\">\n<parameter name=\"city\">Oslo</parameter>\n</invoke>\n</ernie:tool_call>",
+    },
+    Alias {
+        name: "k2-horizon",
+        row: "hunyuan-hy3",
+        vendor: "ifm",
+        sample: "<ifm|tool_calls><ifm|tool_call>get_weather<ifm|arg_key>city</ifm|arg_key><ifm|arg_value>Oslo</ifm|arg_value></ifm|tool_call></ifm|tool_calls>",
+    },
+    Alias {
+        name: "dots-json",
+        row: "granite-20b",
+        vendor: "dots",
+        sample: "<dots_function_call>{\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}</dots_function_call>",
     },
 ];

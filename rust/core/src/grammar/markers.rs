@@ -1,300 +1,199 @@
-//! One index of every marker, built from the tables. Searching and holding back both read it.
+//! One index of every marker. Searching, holding back and the byte classes all follow from it.
 
-use std::collections::BTreeMap;
-use std::ops::BitOrAssign;
+use std::borrow::Cow;
 
-use super::control::{self, Block};
-use super::pattern::{Match, Pattern};
-use super::row::{Body, Row};
+use super::catalogue::Catalogue;
+use super::matcher::{Captures, Match};
+use super::pattern::Pattern;
+use super::roles::Roles;
+use super::row::RowSet;
 use super::sieve::Sieve;
-use crate::scan::Stops;
+use super::trie::Trie;
+use super::vendor::{self, Vendor};
 
-/// A set of rows of a table, one bit each.
-pub type RowSet = u64;
-
-/// Everything that a marker can be; where it stands decides which applies.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Roles {
-    pub opens_section: RowSet,
-    pub closes_section: RowSet,
-    pub opens_call: RowSet,
-    pub closes_call: RowSet,
-    pub opens_value: RowSet,
-    pub closes_value: RowSet,
-    pub in_head: RowSet,
-    pub opens_think: u16,
-    pub closes_think: u16,
-    pub opens_result: u16,
-    pub closes_result: u16,
-    flags: u16,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub enum Flag {
-    ThinkMessage,
-    Message,
-    FinalMessage,
-    Wrapping,
-    EndToken,
-    Header,
-    AssistantHeader,
-    Lookalike,
-}
-
-impl Roles {
-    pub fn is(&self, flag: Flag) -> bool {
-        self.flags & (1 << flag as u16) != 0
-    }
-
-    fn set(&mut self, flag: Flag) {
-        self.flags |= 1 << flag as u16;
-    }
-
-    pub fn opens(&self) -> RowSet {
-        self.opens_section | self.opens_call
-    }
-
-    pub fn closes(&self) -> RowSet {
-        self.closes_section | self.closes_call
-    }
-
-    /// The dialects that have this marker anywhere in their grammar.
-    pub fn dialects(&self) -> RowSet {
-        self.opens() | self.closes() | self.opens_value | self.closes_value | self.in_head
-    }
-
-    /// Whether it is more than a part of a dialect's grammar or a lookalike.
-    pub fn is_control(&self) -> bool {
-        let blocks = self.opens_think | self.closes_think | self.opens_result;
-        blocks != 0 || self.flags & !(1 << Flag::Lookalike as u16) != 0
-    }
-}
-
-impl BitOrAssign<&Self> for Roles {
-    fn bitor_assign(&mut self, other: &Self) {
-        self.opens_section |= other.opens_section;
-        self.closes_section |= other.closes_section;
-        self.opens_call |= other.opens_call;
-        self.closes_call |= other.closes_call;
-        self.opens_value |= other.opens_value;
-        self.closes_value |= other.closes_value;
-        self.in_head |= other.in_head;
-        self.opens_think |= other.opens_think;
-        self.closes_think |= other.closes_think;
-        self.opens_result |= other.opens_result;
-        self.closes_result |= other.closes_result;
-        self.flags |= other.flags;
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Marker {
+#[derive(Debug, Clone)]
+pub struct Marker<'g> {
     pub end: usize,
-    pub roles: Roles,
+    pub roles: Cow<'g, Roles>,
+    pub vendor: Vendor,
 }
 
-/// A trie over the markers' literal prefixes, which narrows them to the few worth matching.
 pub struct Markers {
-    entries: Vec<(Pattern, Roles)>,
-    nodes: Vec<Node>,
+    entries: Vec<Entry>,
+    trie: Trie,
     sieve: Sieve,
+    /// The entries with DSML's bars, which may hold any word.
+    barred: Vec<u16>,
+    /// A user's marker leaves the renamed ones in force.
+    built_in: RowSet,
 }
 
-/// Ordinary text must fail in the trie, so the first bytes are never skipped.
-const ALWAYS_TESTED: usize = 4;
-
-struct Node {
-    /// The position of the byte that picks the next node.
-    depth: usize,
-    /// Per byte, the next node; 0 where there is none.
-    edges: [u16; 256],
-    /// The entries that the path to this node leaves possible.
-    possible: Vec<u16>,
-    /// Those of them that stay possible whatever byte follows.
-    settled: Vec<u16>,
+struct Entry {
+    pattern: Pattern,
+    roles: Roles,
 }
 
 impl Markers {
-    pub fn new(rows: &[Row]) -> Self {
-        let mut spellings = Spelled::default();
-        spellings.add_dialects(rows);
-        spellings.add_control();
-        let entries: Vec<_> =
-            spellings.0.into_iter().map(|(spelling, roles)| (Pattern::new(&[spelling]), roles)).collect();
-        let prefixes: Vec<_> = entries.iter().map(|(pattern, _)| pattern.prefixes()).collect();
+    pub fn new(catalogue: Catalogue, built_in: RowSet) -> Self {
+        let (mut entries, mut barred) = (Vec::new(), Vec::new());
+        for (index, ((spelling, renaming), roles)) in (0..).zip(catalogue.into_markers()) {
+            barred.extend(spelling.contains("{dsml}").then_some(index));
+            entries.push(Entry { pattern: Pattern::new(&[&spelling], renaming), roles });
+        }
+        let prefixes: Vec<_> = entries.iter().map(|entry| entry.pattern.prefixes()).collect();
         let paths: Vec<_> = (0..)
             .zip(&prefixes)
             .flat_map(|(entry, all)| all.iter().map(move |one| (entry, &one[..])))
             .collect();
-        let mut markers =
-            Self { entries, nodes: Vec::new(), sieve: Sieve::new(paths.iter().map(|(_, path)| *path)) };
-        markers.add_node(&paths, 0, &[]);
-        markers
+        let sieve = Sieve::new(paths.iter().map(|(_, path)| *path));
+        Self { entries, trie: Trie::new(&paths), sieve, barred, built_in }
     }
 
-    fn add_node(&mut self, paths: &[(u16, &[u8])], depth: usize, inherited: &[u16]) -> u16 {
-        // Bytes that all paths share tell no entries apart, and matching checks them anyway.
-        let is_shared =
-            |&at: &usize| paths.iter().all(|(_, path)| at < path.len() && path[at] == paths[0].1[at]);
-        let depth = if depth < ALWAYS_TESTED {
-            depth
-        } else {
-            depth + (depth..paths[0].1.len()).take_while(is_shared).count()
-        };
-        let with_inherited = |only_ended: bool| {
-            let own =
-                paths.iter().filter(|(_, path)| !only_ended || path.len() == depth).map(|(entry, _)| *entry);
-            let mut entries: Vec<_> = own.chain(inherited.iter().copied()).collect();
-            entries.sort_unstable();
-            entries.dedup();
-            entries
-        };
-        let possible = with_inherited(false);
-        let is_leaf = possible.len() == 1 && depth >= ALWAYS_TESTED;
-        let settled = with_inherited(!is_leaf);
-        let node = self.nodes.len();
-        self.nodes.push(Node { depth, edges: [0; 256], possible, settled: settled.clone() });
-        let mut branches = BTreeMap::<u8, Vec<_>>::new();
-        for &(entry, path) in paths.iter().filter(|(_, path)| !is_leaf && depth < path.len()) {
-            branches.entry(path[depth]).or_default().push((entry, path));
-        }
-        for (byte, paths) in branches {
-            self.nodes[node].edges[usize::from(byte)] = self.add_node(&paths, depth + 1, &settled);
-        }
-        u16::try_from(node).expect("the trie is small")
+    /// The literal starts of the markers that pass `test`.
+    pub fn prefixes_where(&self, test: impl Fn(&Roles) -> bool) -> impl Iterator<Item = Vec<u8>> {
+        self.entries.iter().filter(move |entry| test(&entry.roles)).flat_map(|entry| entry.pattern.prefixes())
     }
 
-    #[inline]
-    fn candidates(&self, text: &[u8]) -> impl Iterator<Item = &(Pattern, Roles)> {
-        let mut node = &self.nodes[0];
-        let entries = loop {
-            match text.get(node.depth).map(|&byte| node.edges[usize::from(byte)]) {
-                None => break &node.possible,
-                Some(0) => break &node.settled,
-                Some(next) => node = &self.nodes[usize::from(next)],
-            }
-        };
-        entries.iter().map(|&entry| &self.entries[usize::from(entry)])
+    /// All the roles of the markers that pass `test`.
+    pub fn roles_where(&self, test: impl Fn(&Roles) -> bool) -> Roles {
+        union(self.entries.iter().filter(|entry| test(&entry.roles)))
     }
 
     #[inline]
     pub fn may_start_with(&self, byte: u8) -> bool {
-        self.nodes[0].edges[usize::from(byte)] != 0
+        self.trie.may_start_with(byte)
     }
 
     /// A quick test that most text fails.
     #[inline]
     pub fn may_match(&self, text: &[u8]) -> bool {
-        self.sieve.passes(text) && self.candidates(text).next().is_some()
+        self.sieve.passes(text) && !self.trie.candidates(text).is_empty() || may_be_renamed(text)
     }
 
-    /// The longest marker at `at`, with the roles of all that are as long.
-    pub fn find(&self, text: &[u8], at: usize, last: bool) -> Match<Marker> {
+    /// The longest marker at `at`, with the roles of all that are as long. A marker's own spelling wins over
+    /// a renaming: `<end_function_call>` is no `<function_call>` of the vendor "end".
+    pub fn find(&self, text: &[u8], at: usize, last: bool) -> Match<Marker<'_>> {
         let mut found = Match::No;
-        for (pattern, roles) in self.candidates(&text[at..]) {
-            match (pattern.end(text, at, last), &mut found) {
-                (Match::Cut, _) if !last => return Match::Cut,
-                (Match::Cut, Match::No) => found = Match::Cut,
-                (Match::Yes(end), Match::Yes(Marker { end: longest, roles: all })) if end == *longest => {
-                    *all |= roles;
-                }
-                (Match::Yes(end), Match::Yes(longest)) if end < longest.end => {}
-                (Match::Yes(end), _) => found = Match::Yes(Marker { end, roles: *roles }),
-                _ => {}
-            }
+        self.try_entries(self.trie.candidates(&text[at..]), text, at, last, &mut found);
+        let is_final = match &found {
+            Match::Yes(marker) => marker.roles.rows() & !self.built_in == 0,
+            Match::Partial => !last,
+            Match::No => false,
+        };
+        if !is_final && may_be_renamed(&text[at..]) {
+            self.try_renamed(text, at, last, &mut found);
         }
         found
     }
 
-    /// The roles of the markers that `text` is a strict prefix of.
-    pub fn completions(&self, text: &[u8]) -> Roles {
-        let mut all = Roles::default();
-        for (_, roles) in
-            self.candidates(text).filter(|(pattern, _)| pattern.end(text, 0, true) == Match::Cut)
-        {
-            all |= roles;
+    fn try_entries<'g>(
+        &'g self,
+        entries: &[u16],
+        text: &[u8],
+        at: usize,
+        last: bool,
+        found: &mut Match<Marker<'g>>,
+    ) {
+        for Entry { pattern, roles } in entries.iter().map(|&entry| &self.entries[usize::from(entry)]) {
+            let mut captures = Captures::default();
+            match (pattern.capture(text, at, last, &mut captures), &mut *found) {
+                (_, Match::Partial) if !last => return,
+                (Match::Partial, _) if !last => *found = Match::Partial,
+                (Match::Partial, Match::No) => *found = Match::Partial,
+                (Match::Yes(end), Match::Yes(longest)) if end == longest.end => {
+                    *longest.roles.to_mut() |= roles;
+                    if captures.vendor == Vendor::NONE {
+                        longest.vendor = Vendor::NONE;
+                    }
+                }
+                (Match::Yes(end), Match::Yes(longest)) if end < longest.end => {}
+                (Match::Yes(end), _) => {
+                    *found = Match::Yes(Marker { end, roles: Cow::Borrowed(roles), vendor: captures.vendor });
+                }
+                _ => {}
+            }
         }
-        all
     }
 
-    /// Every marker in the complete `text` that starts with a bracket.
-    pub fn all_in<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = Marker> + 'a {
-        memchr::memchr3_iter(b'<', b'[', b']', text).filter_map(|at| match self.find(text, at, true) {
-            Match::Yes(marker) => Some(marker),
+    /// Looks the tag up as it would read without each possible prefix.
+    #[inline(never)]
+    fn try_renamed<'g>(&'g self, text: &[u8], at: usize, last: bool, found: &mut Match<Marker<'g>>) {
+        const LONGEST_PATH: usize = 64;
+        let name = (at + vendor::bracket_length(&text[at..])).min(text.len());
+        let mut plain = [0; LONGEST_PATH];
+        plain[..name - at].copy_from_slice(&text[at..name]);
+        for start in vendor::prefix_ends(text, name) {
+            match start {
+                // The shortest prefix wins: `<acme_tool_call>` is no `<call>`.
+                _ if matches!(found, Match::Yes(marker) if marker.vendor != Vendor::NONE) => return,
+                Some(start) => {
+                    let rest = &text[start..text.len().min(start + LONGEST_PATH - (name - at))];
+                    plain[name - at..][..rest.len()].copy_from_slice(rest);
+                    self.try_entries(
+                        self.trie.candidates(&plain[..name - at + rest.len()]),
+                        text,
+                        at,
+                        last,
+                        found,
+                    );
+                }
+                None if last => {}
+                None => *found = Match::Partial,
+            }
+        }
+        if has_bar(&text[at..]) {
+            self.try_entries(&self.barred, text, at, last, found);
+        }
+    }
+
+    /// The roles of the markers that `text` is a strict prefix of.
+    pub fn completions(&self, text: &[u8]) -> Roles {
+        let candidates = self.trie.candidates(text).iter().map(|&entry| &self.entries[usize::from(entry)]);
+        union(candidates.filter(|entry| entry.pattern.end(text, 0, true) == Match::Partial))
+    }
+
+    /// Whether `text` is a strict prefix of an opener, plain or with a known vendor's prefix.
+    pub fn may_become_opener(&self, text: &[u8]) -> bool {
+        let (bracket, name) = text.split_at(vendor::bracket_length(text).min(text.len()));
+        let (word, rest) = name.split_at(name.iter().take_while(|&&byte| vendor::is_word_byte(byte)).count());
+        let is_renamed = match rest {
+            _ if bracket != b"<" => false,
+            [] => Vendor::may_start_known(word),
+            [b':' | b'_' | b'|', rest @ ..] => {
+                !Vendor::named(word).is_unknown() && self.completions(&[bracket, rest].concat()).opens() != 0
+            }
+            _ => false,
+        };
+        is_renamed || self.completions(text).opens() != 0
+    }
+
+    /// Every marker in the complete `text`, with its position.
+    pub fn all_in<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = (usize, Marker<'a>)> {
+        let starts =
+            (0..text.len()).filter(|&at| !text[at].is_ascii_alphabetic() && self.may_start_with(text[at]));
+        starts.filter_map(|at| match self.find(text, at, true) {
+            Match::Yes(marker) => Some((at, marker)),
             _ => None,
         })
     }
 }
 
-#[derive(Default)]
-struct Spelled(BTreeMap<&'static str, Roles>);
-
-impl Spelled {
-    fn add(&mut self, spellings: &[&'static str], mut give: impl FnMut(&mut Roles)) {
-        for spelling in spellings.iter().filter(|spelling| !spelling.is_empty()) {
-            give(self.0.entry(spelling).or_default());
-        }
-    }
-
-    fn add_dialects(&mut self, rows: &[Row]) {
-        for (index, row) in rows.iter().enumerate() {
-            let bit = 1 << index;
-            self.add(row.section_open, |roles| roles.opens_section |= bit);
-            self.add(row.section_close, |roles| roles.closes_section |= bit);
-            self.add(row.open, |roles| roles.opens_call |= bit);
-            // A lone bracket or a fence closes a call only where its body ends, and is no marker elsewhere.
-            let is_tag = |close: &&str| close.len() > 1 && Stops::MARKER.contains(close.as_bytes()[0]);
-            let closers: Vec<_> = row.close.iter().copied().filter(is_tag).collect();
-            self.add(&closers, |roles| roles.closes_call |= bit);
-            let tokens: Vec<_> = row.head.iter().flat_map(|head| tokens_in(head)).collect();
-            self.add(&tokens, |roles| roles.in_head |= bit);
-            for body in row.bodies {
-                if let Body::Tags(tags) = body {
-                    self.add(tags.open, |roles| roles.opens_value |= bit);
-                    self.add(tags.close, |roles| roles.closes_value |= bit);
-                }
-            }
-        }
-    }
-
-    fn add_control(&mut self) {
-        for (index, Block { open, close }) in
-            control::THINK_BLOCKS.iter().chain(control::THINK_MESSAGES).enumerate()
-        {
-            self.add(open, |roles| roles.opens_think |= 1 << index);
-            self.add(close, |roles| roles.closes_think |= 1 << index);
-        }
-        for Block { open, close } in control::THINK_MESSAGES {
-            self.add(&[*open, *close].concat(), |roles| roles.set(Flag::ThinkMessage));
-        }
-        for (index, Block { open, close }) in control::RESULT_BLOCKS.iter().enumerate() {
-            self.add(open, |roles| roles.opens_result |= 1 << index);
-            self.add(close, |roles| roles.closes_result |= 1 << index);
-        }
-        for (spellings, flag) in [
-            (control::MESSAGES, Flag::Message),
-            (control::FINAL_MESSAGES, Flag::FinalMessage),
-            (control::WRAPPING, Flag::Wrapping),
-            (control::END_TOKENS, Flag::EndToken),
-            (control::ROLE_HEADERS, Flag::Header),
-            (control::ASSISTANT_HEADERS, Flag::Header),
-            (control::ASSISTANT_HEADERS, Flag::AssistantHeader),
-            (control::LOOKALIKES, Flag::Lookalike),
-        ] {
-            self.add(spellings, |roles| roles.set(flag));
-        }
-    }
-}
-
-/// The bracketed tokens in a head's spelling, such as `[ARGS]`.
-fn tokens_in(head: &str) -> impl Iterator<Item = &str> {
-    head.match_indices(['<', '[']).filter_map(|(start, _)| {
-        let token = head[start..].split_inclusive(['>', ']']).next()?;
-        (!token.contains(' ')).then_some(token)
+fn union<'a>(entries: impl Iterator<Item = &'a Entry>) -> Roles {
+    entries.fold(Roles::default(), |mut all, entry| {
+        all |= &entry.roles;
+        all
     })
 }
 
-const _: () = {
-    assert!(control::THINK_BLOCKS.len() + control::THINK_MESSAGES.len() <= u16::BITS as usize);
-    assert!(control::RESULT_BLOCKS.len() <= u16::BITS as usize);
-};
+#[inline]
+fn may_be_renamed(text: &[u8]) -> bool {
+    text.first() == Some(&b'<')
+        && (has_bar(text) || vendor::prefix_ends(text, vendor::bracket_length(text)).next().is_some())
+}
+
+/// Whether a tag's bracket is followed by one of DSML's bars.
+#[inline]
+fn has_bar(tag: &[u8]) -> bool {
+    let inside = tag[1..].strip_prefix(b"/").unwrap_or(&tag[1..]);
+    matches!(inside.iter().take(4).find(|byte| !byte.is_ascii_whitespace()), Some(b'|' | 0xE2 | 0xEF))
+}

@@ -1,8 +1,9 @@
 //! Python calls with keyword arguments: `[f(a=1), g()]`, or one after another without the brackets.
 
-use super::Context;
+use super::context::Context;
 use crate::arguments::{Literal, Notation, Schema, Step};
-use crate::grammar::{Captures, GRAMMAR, Match};
+use crate::grammar::{Captures, Match};
+use crate::read::attempt::Reach;
 use crate::scan::{Stops, skip_some_space};
 use crate::tools::Callee;
 
@@ -37,10 +38,12 @@ impl PythonCalls {
         loop {
             if let Expect::Arguments(callee) = &self.expect {
                 let step = self.arguments.read(text, last, &Schema::default);
-                context.found.in_arguments |= self.arguments.has_begun(step, last);
+                context.note(&self.arguments, step, last);
                 let Step::Done(end) = step else { return step };
-                context.push(callee, self.arguments.take_json(text).into_owned());
-                context.found.in_arguments = true;
+                context.reach(Reach::Arguments);
+                if let Err(step) = context.push(callee, self.arguments.take_json(text).into_owned(), end) {
+                    return step;
+                }
                 (self.at, self.expect) = (end, Expect::Separator);
             }
             let next = skip_some_space(text, self.at);
@@ -62,9 +65,9 @@ impl PythonCalls {
 
     fn callee(&mut self, text: &[u8], at: usize, last: bool, context: &mut Context) -> Option<Step> {
         let mut captures = Captures::default();
-        let mut found = GRAMMAR.printed_callee.capture(text, at, last, &mut captures);
+        let mut found = context.grammar.common.printed_callee.capture(text, at, last, &mut captures);
         if found == Match::No {
-            found = GRAMMAR.callee.capture(text, at, last, &mut captures);
+            found = context.grammar.common.callee.capture(text, at, last, &mut captures);
         }
         match found {
             Match::Yes(end) => {
@@ -76,7 +79,7 @@ impl PythonCalls {
                     (Literal::new(Notation::Keywords, end - 1), Expect::Arguments(callee));
                 None
             }
-            Match::Cut => Some(Step::More),
+            Match::Partial => Some(Step::More),
             Match::No if self.is_list => Some(Step::Bad(at)),
             Match::No => Some(Step::Done(self.at)),
         }

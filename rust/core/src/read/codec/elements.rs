@@ -5,14 +5,14 @@ use std::collections::HashMap;
 
 use memchr::memmem;
 
-use super::Context;
+use super::context::Context;
 use crate::arguments::{MAX_DEPTH, Schema, Step, Types, push_json_string, push_typed};
-use crate::grammar::{GRAMMAR, Match};
+use crate::grammar::Match;
+use crate::read::attempt::Reach;
 use crate::scan::is_blank;
 
 #[derive(Debug)]
 pub struct ElementReader {
-    prefix: &'static [u8],
     start: usize,
     at: usize,
 }
@@ -25,31 +25,28 @@ struct Element<'t> {
 }
 
 impl ElementReader {
-    pub fn new(at: usize, prefix: &'static str) -> Self {
-        Self { prefix: prefix.as_bytes(), start: at, at }
+    pub fn new(at: usize) -> Self {
+        Self { start: at, at }
     }
 
-    pub fn read(&mut self, text: &[u8], last: bool, context: &mut Context) -> Step {
-        context.found.in_arguments = true;
+    pub fn read(&mut self, prefix: &[u8], text: &[u8], last: bool, context: &mut Context) -> Step {
+        context.reach(Reach::Arguments);
         loop {
-            let Some(offset) = memchr::memchr(self.prefix[0], &text[self.at..]) else {
+            let Some(offset) = memchr::memchr(prefix[0], &text[self.at..]) else {
                 self.at = text.len();
                 return Step::More;
             };
             self.at += offset;
-            match GRAMMAR.markers.find(text, self.at, last) {
-                Match::Yes(marker) if marker.roles.closes() & context.dialect.bit != 0 => break,
-                Match::Cut => return Step::More,
+            match context.grammar.markers.find(text, self.at, last) {
+                Match::Yes(marker) if marker.roles.closes() & context.row.bit != 0 => break,
+                Match::Partial => return Step::More,
                 _ => self.at += 1,
             }
         }
         let mut json = Vec::new();
-        let root = parse(&text[self.start..self.at], self.prefix);
+        let root = parse(&text[self.start..self.at], prefix);
         match root.and_then(|root| root.push_object(&mut json, &context.schema())) {
-            Ok(()) => {
-                context.push_named(json);
-                Step::Done(self.at)
-            }
+            Ok(()) => context.finish(json, self.at),
             Err(step) => step.at(self.at),
         }
     }

@@ -6,19 +6,11 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::Context;
+use super::context::Context;
 use crate::arguments::{Literal, Notation, Schema, Step, as_arguments, decode_json_string};
+use crate::grammar::Member;
 use crate::scan::{LOOKAHEAD, Stops, is_name_byte, skip_some_space, skip_space};
 use crate::tools::Callee;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Member {
-    Name,
-    Arguments,
-    /// Says nothing about the call.
-    Neutral,
-    Foreign,
-}
 
 const MEMBERS: &[(&str, Member)] = &[
     ("name", Member::Name),
@@ -34,6 +26,8 @@ const MEMBERS: &[(&str, Member)] = &[
     ("tool_call_id", Member::Neutral),
     ("index", Member::Neutral),
 ];
+/// The only key of an object around the list, as OpenAI's messages have it.
+const LIST_KEY: &[u8] = b"tool_calls";
 /// Qwen's XML head as a key without a value: `{"function=NAME", "arguments": ...}`.
 const FUSED_NAME: &[u8] = b"function=";
 /// What Granite calls when it means to call nothing.
@@ -44,9 +38,11 @@ enum Expect {
     Start,
     Item,
     Member,
-    Value(Member),
+    /// `None` is a foreign key's.
+    Value(Option<Member>),
     MemberEnd,
     ItemEnd,
+    WrapperEnd,
 }
 
 #[derive(Debug)]
@@ -55,6 +51,7 @@ pub struct Envelope {
     expect: Expect,
     name_as_key: bool,
     pub is_list: bool,
+    is_wrapped: bool,
     item: Item,
     value: Literal,
 }
@@ -74,7 +71,15 @@ struct Item {
 impl Envelope {
     pub fn new(at: usize, name_as_key: bool) -> Self {
         let value = Literal::new(Notation::Json, at);
-        Self { at, expect: Expect::Start, name_as_key, is_list: false, item: Item::default(), value }
+        Self {
+            at,
+            expect: Expect::Start,
+            name_as_key,
+            is_list: false,
+            is_wrapped: false,
+            item: Item::default(),
+            value,
+        }
     }
 
     pub fn stops(&self) -> Option<Stops> {
@@ -92,9 +97,11 @@ impl Envelope {
     fn step(&mut self, text: &[u8], last: bool, context: &mut Context) -> Result<(), Step> {
         if let Expect::Value(member) = self.expect {
             let step = self.value.read(text, last, &Schema::default);
-            context.found.in_arguments |= member == Member::Arguments && self.value.has_begun(step, last);
+            if member == Some(Member::Arguments) {
+                context.note(&self.value, step, last);
+            }
             let Step::Done(end) = step else { return Err(step) };
-            if member == Member::Arguments {
+            if member == Some(Member::Arguments) {
                 self.item.arguments =
                     Some(as_arguments(self.value.take_json(text)).map_err(|step| step.at(end))?);
             }
@@ -108,7 +115,11 @@ impl Envelope {
                 Expect::Item
             }
             (Expect::Start | Expect::Item, b'{') | (Expect::MemberEnd, b',') => Expect::Member,
-            (Expect::Item | Expect::ItemEnd, b']') => return Err(Step::Done(self.at + 1)),
+            (Expect::ItemEnd, b']') if self.is_wrapped => Expect::WrapperEnd,
+            (Expect::Item, b']') if self.is_wrapped => return Err(Step::Bad(self.at)),
+            (Expect::Item | Expect::ItemEnd, b']') | (Expect::WrapperEnd, b'}') => {
+                return Err(Step::Done(self.at + 1));
+            }
             (Expect::ItemEnd, b',') => Expect::Item,
             (Expect::Member, b'"' | b'\'') => return self.member(text, context),
             (Expect::Member | Expect::MemberEnd, b'}') if self.item.is_nested => {
@@ -116,7 +127,7 @@ impl Envelope {
                 Expect::MemberEnd
             }
             (Expect::Member | Expect::MemberEnd, b'}') => {
-                std::mem::take(&mut self.item).finish(text, context).ok_or(Step::Bad(self.at))?;
+                std::mem::take(&mut self.item).finish(text, self.at, context)?;
                 if !self.is_list {
                     return Err(Step::Done(self.at + 1));
                 }
@@ -131,10 +142,16 @@ impl Envelope {
     /// Reads a key and its colon, and the value too if that is the name.
     fn member(&mut self, text: &[u8], context: &mut Context) -> Result<(), Step> {
         let bad = Step::Bad(self.at);
+        let row = context.row;
+        let members =
+            || row.members.iter().map(|(key, member)| (key.as_str(), *member)).chain(MEMBERS.iter().copied());
         let may_be_known = |key: &[u8]| {
-            key.starts_with(FUSED_NAME) || MEMBERS.iter().any(|(known, _)| known.as_bytes().starts_with(key))
+            key.starts_with(FUSED_NAME)
+                || FUSED_NAME.starts_with(key)
+                || LIST_KEY.starts_with(key)
+                || members().any(|(known, _)| known.as_bytes().starts_with(key))
         };
-        let strict = context.strict;
+        let strict = context.is_strict();
         let key_range = short_string(text, self.at, |key| !strict || self.name_as_key || may_be_known(key))?;
         let key = &text[key_range.clone()];
         if let Some(name) = key.strip_prefix(FUSED_NAME) {
@@ -150,20 +167,24 @@ impl Envelope {
         let first = *text.get(start).ok_or(Step::More)?;
         let member = if self.name_as_key {
             self.item.name(key, context).ok_or(bad)?;
-            Member::Arguments
+            Some(Member::Arguments)
         } else {
-            MEMBERS
-                .iter()
-                .find(|(known, _)| known.as_bytes() == key)
-                .map_or(Member::Foreign, |(_, member)| *member)
+            members().find(|(known, _)| known.as_bytes() == key).map(|(_, member)| member)
         };
         match (member, first) {
-            (Member::Name, b'{') if key == b"function" && !self.item.is_nested => {
+            (None, b'[')
+                if key == LIST_KEY && !self.is_list && text[..self.at].trim_ascii_end().ends_with(b"{") =>
+            {
+                (self.is_list, self.is_wrapped) = (true, true);
+                (self.at, self.expect) = (start + 1, Expect::Item);
+                return Ok(());
+            }
+            (Some(Member::Name), b'{') if key == b"function" && !self.item.is_nested => {
                 self.item.is_nested = true;
                 (self.at, self.expect) = (start + 1, Expect::Member);
                 return Ok(());
             }
-            (Member::Name, b'"' | b'\'') => {
+            (Some(Member::Name), b'"' | b'\'') => {
                 let name = short_string(text, start, |name| !strict || !name.contains(&b' '))?;
                 let (plain, quoted) = (&text[name.clone()], &text[start..=name.end]);
                 let decoded = if plain.iter().all(|&byte| is_name_byte(byte)) {
@@ -175,12 +196,13 @@ impl Envelope {
                 (self.at, self.expect) = (name.end + 1, Expect::MemberEnd);
                 return Ok(());
             }
-            (Member::Name, _) | (Member::Neutral, b'{' | b'[') => return Err(bad),
-            (Member::Arguments, _) if self.item.arguments.is_some() => return Err(bad),
-            (Member::Arguments, b'[') | (Member::Foreign, _) if strict => return Err(bad),
-            (Member::Arguments, _) => self.item.has_parameters_key = key == b"parameters",
-            (Member::Foreign, _) => self.item.foreign_keys.push(key_range),
-            (Member::Neutral, _) => {}
+            (Some(Member::Name), _) => return Err(bad),
+            (Some(Member::Neutral), b'{' | b'[') if row.members.is_empty() => return Err(bad),
+            (Some(Member::Arguments), _) if self.item.arguments.is_some() => return Err(bad),
+            (Some(Member::Arguments), b'[') | (None, _) if strict => return Err(bad),
+            (Some(Member::Arguments), _) => self.item.has_parameters_key = key == b"parameters",
+            (None, _) => self.item.foreign_keys.push(key_range),
+            (Some(Member::Neutral), _) => {}
         }
         (self.value, self.expect) = (Literal::new(Notation::Json, start), Expect::Value(member));
         Ok(())
@@ -196,22 +218,22 @@ impl Item {
         (self.callee.replace(callee).is_none() && head_agrees).then_some(())
     }
 
-    fn finish(self, text: &[u8], context: &mut Context) -> Option<()> {
-        let callee = self.callee.or_else(|| context.callee.cloned())?;
+    fn finish(self, text: &[u8], end: usize, context: &mut Context) -> Result<(), Step> {
+        let bad = Step::Bad(end);
+        let callee = self.callee.or_else(|| context.callee.cloned()).ok_or(bad)?;
         let declares = |key: &[u8]| context.tools.schema_of(&callee).declares(key) == Some(true);
         let arguments = match self.arguments {
-            _ if self.is_no_call => return Some(()),
+            _ if self.is_no_call => return Ok(()),
             // A parameter that slipped out of the arguments, or a definition rather than a call.
-            Some(_) if self.foreign_keys.iter().any(|key| declares(&text[key.clone()])) => return None,
+            Some(_) if self.foreign_keys.iter().any(|key| declares(&text[key.clone()])) => return Err(bad),
             Some(schema) if self.has_parameters_key && is_schema(&schema, declares) => {
-                return None;
+                return Err(bad);
             }
             Some(arguments) => arguments,
-            None if context.strict || !self.foreign_keys.is_empty() => return None,
+            None if context.is_strict() || !self.foreign_keys.is_empty() => return Err(bad),
             None => b"{}".to_vec(),
         };
-        context.push(&callee, arguments);
-        Some(())
+        context.push(&callee, arguments, end)
     }
 }
 

@@ -1,0 +1,175 @@
+//! What [`classify`](super::classify) is told, and what it answers.
+
+use super::consent::Dialogue;
+use crate::config::Label;
+use crate::read::Reading;
+use crate::scan::Input;
+use crate::turn::DeadReason;
+use crate::words::{PREDICATES, is_spaceless, leading_word};
+
+/// What precedes the subject.
+#[derive(Debug, Clone, Copy, Default)]
+#[allow(clippy::struct_excessive_bools)]
+pub struct Before {
+    pub spot: Spot,
+    /// A sentence began on this line and has not ended.
+    pub in_sentence: bool,
+    /// Quotation marks, a code span or `<code>` are open.
+    pub in_quotation: bool,
+    /// The line above is a heading or a title, or ends in a colon.
+    pub is_introduced: bool,
+    /// That line ends in "for example:" or the like.
+    pub is_announced: bool,
+    pub opens_answer: bool,
+    /// The answer opened with the model's own label.
+    pub follows_own_label: bool,
+    pub in_reasoning: bool,
+    pub dialogue: Option<Dialogue>,
+}
+
+/// What the subject touches on its left.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Spot {
+    #[default]
+    LineStart,
+    /// A call, with at most whitespace between them.
+    AfterCall,
+    /// Text, or removed markup.
+    Glued,
+    /// A letter of a script without spaces, where a word would stand too.
+    Unspaced,
+    Spaced,
+    /// A bracket or emphasis: `(`, `**`.
+    Bracketed,
+    /// An opening quotation mark or backtick.
+    Cited,
+}
+
+impl Before {
+    /// Whether the subject stands where a word of a sentence would.
+    pub fn is_word(&self) -> bool {
+        matches!(self.spot, Spot::Bracketed | Spot::Cited) || self.spot == Spot::Spaced && self.in_sentence
+    }
+}
+
+/// Text that may be markup.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Call(Reading),
+    Trailer(Trailer),
+    /// A role label at the start of a line, with its turn.
+    Turn(Label),
+    /// A chat template's role header, with all that follows.
+    Header {
+        is_assistant: bool,
+    },
+    /// A user's label or header that stays text. Its use is to speak for the user.
+    Voice,
+}
+
+/// A marker that is markup only if no prose follows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trailer {
+    EndToken,
+    /// A token that means nothing, and so is markup in mid-text too.
+    Reserved,
+    Closer,
+    /// A think closer without an opener.
+    ThinkCloser,
+    /// An opener with nothing behind it.
+    Opener,
+    /// An opener and its closer with nothing between them. Prose often shows a pair of tags, but hardly one of tokens.
+    EmptyPair {
+        is_tokens: bool,
+    },
+}
+
+/// What follows the subject.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct After {
+    pub next: Next,
+    /// Something that opened before the subject closes after it.
+    pub enclosure: Option<Enclosure>,
+    /// How broken markup ends.
+    pub remainder: Remainder,
+    /// Another token is glued to it, or starts the next line.
+    pub has_neighbour: bool,
+    /// The turns that follow have another label too.
+    pub has_other_role: bool,
+}
+
+/// The first thing after the subject that is not a call, a closer, a trailer or a made-up turn.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Next {
+    #[default]
+    End,
+    /// The end, at the token limit.
+    Truncation,
+    /// More markup than may be held.
+    Loop,
+    Header,
+    Result,
+    /// A frame, or the edge of a think block.
+    Frame,
+    /// A call that does not join the subject.
+    Call,
+    Prose,
+    /// A lower-case word or a comma on the same line.
+    RunOn,
+    /// A verb whose subject it is: "... is the format".
+    Predicate,
+    /// A tag that is no marker.
+    Xml,
+}
+
+impl Next {
+    /// What kind of prose `input` starts; `None` until that shows.
+    pub fn of_prose(input: Input, starts_line: bool) -> Option<Self> {
+        let (Input { text, last, .. }, (letter, _)) = (input, input.first_char()?);
+        let may_be_verb = letter.is_lowercase() || is_spaceless(letter);
+        Some(match text {
+            [b'<'] if !last => return None,
+            [b'<', b'/' | b'a'..=b'z' | b'A'..=b'Z', ..] => Self::Xml,
+            _ if starts_line => Self::Prose,
+            _ if may_be_verb && leading_word(PREDICATES, text, last).ready()?.is_some() => Self::Predicate,
+            _ if letter.is_lowercase() || ",，、".contains(letter) => Self::RunOn,
+            _ => Self::Prose,
+        })
+    }
+
+    pub fn is_prose(self) -> bool {
+        matches!(self, Self::Prose | Self::RunOn | Self::Predicate | Self::Xml)
+    }
+
+    pub fn ends_turn(self) -> bool {
+        matches!(self, Self::End | Self::Truncation | Self::Loop | Self::Header | Self::Result)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Enclosure {
+    Quotation,
+    /// Brackets, emphasis or the sentence itself, none of which hand the words to someone else.
+    Sentence,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Remainder {
+    #[default]
+    Open,
+    /// It ends in a closing bracket.
+    Bracket,
+    Closer,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    /// It is the markup that it looks like.
+    Use,
+    /// It is text.
+    Mention,
+    /// It is text, and starts a dialogue that is.
+    Dialogue,
+    /// It is a call that cannot run.
+    Broken(DeadReason),
+}

@@ -1,0 +1,20 @@
+//! What the text means. [`meaning`] says what a marker can be where it stands, and [`classify`] whether it is
+//! that, from what precedes it, what was read and what follows it. Nothing here holds or writes text.
+
+mod channel;
+mod classify;
+mod consent;
+mod cursor;
+mod evidence;
+mod meaning;
+mod section;
+#[cfg(test)]
+mod tests;
+mod token;
+
+pub use classify::{classify, is_attempt};
+pub use consent::{Dialogue, answers_with_yes, is_talked_about};
+pub use cursor::{Cursor, Refutation};
+pub use evidence::{After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict};
+pub use meaning::{Meaning, is_stray_closer};
+pub use token::{Token, token};

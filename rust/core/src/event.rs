@@ -1,0 +1,30 @@
+//! What the engine reports, in the order of the text.
+
+use std::sync::Arc;
+
+use crate::turn::{Call, DeadReason, RemovedKind};
+
+#[derive(Debug)]
+pub enum Event<'a> {
+    Text(&'a [u8]),
+    Reasoning(&'a [u8]),
+    /// `continues` says that it goes on from what was removed last.
+    Removed {
+        kind: RemovedKind,
+        text: &'a [u8],
+        continues: bool,
+    },
+    /// One piece of call markup, with its whole, declared calls.
+    Calls {
+        dialect: Arc<str>,
+        calls: Vec<Call>,
+    },
+    /// The turn is dead.
+    Fault(DeadReason),
+    /// The calls and faults so far stood in reasoning after all.
+    Drafts,
+}
+
+pub trait Sink {
+    fn emit(&mut self, event: Event);
+}

@@ -1,0 +1,19 @@
+//! Named pieces that spellings share.
+
+pub const FRAGMENTS: &[(&str, &[&str])] = &[
+    ("nl", &["\r\n", "\n"]),
+    ("quote", &["\"", "'"]),
+    ("claude", &["antml:", "mm:"]),
+    ("bar", &["｜ ｜", "｜", "‖", "| |", "|"]),
+    ("dsml", &["｜{DSML}｜ ", " {bar} {DSML} {bar} "]),
+    ("dsml_end", &[">", "{bar}>", "{bar}"]),
+    ("dsml_calls", &["function{word}", "tool{word}", "call{word}"]),
+    ("string_flag", &["string=\"{kind}\""]),
+    ("fence", &["```{word}"]),
+    ("assistant", &["<|start|> assistant "]),
+    ("channel", &["<|channel|> {word}"]),
+    ("content_type", &["<|constrain|> {word}", "{word}"]),
+    ("plamo_type", &["<|plamo:constrain|> {word} <|plamo:msg|>", "<|plamo:msg|>"]),
+    ("thought", &["thought"]),
+    ("call_id", &["({rest})"]),
+];

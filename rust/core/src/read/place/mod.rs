@@ -1,0 +1,239 @@
+//! Where the cursor stands: in which quoting, and where in its line. It sees each character of prose once.
+
+mod code;
+mod json;
+mod line;
+mod marks;
+
+use code::Code;
+use json::Json;
+use line::{Above, CODE_INDENT, Column, Kind, Line, Question};
+use marks::Marks;
+pub use marks::{Family, Watch};
+
+use crate::scan::{Classes, HOLD_LIMIT, Stops, first_char, last_char};
+use crate::words::{ends_sentence, trim_end};
+
+#[derive(Debug, Clone, Default)]
+pub struct Place {
+    /// The last eight bytes, the newest lowest.
+    recent: u64,
+    line: Line,
+    above: Above,
+    json: Json,
+    /// A think closer counts even in quoting.
+    in_reasoning: bool,
+    code: Code,
+    pub marks: Marks,
+}
+
+impl Place {
+    pub fn in_reasoning() -> Self {
+        Self { json: Json::NO, in_reasoning: true, ..Self::default() }
+    }
+
+    /// Whether this is in quoting that holds whether or not it is ever closed.
+    #[inline]
+    pub fn is_quoted(&self) -> bool {
+        self.code.is_quoting() || self.is_quoted_line() || self.json.in_string()
+    }
+
+    #[inline]
+    fn is_quoted_line(&self) -> bool {
+        self.line.kind == Kind::Blockquote || self.line.indent >= CODE_INDENT && self.above.is_prose
+    }
+
+    #[inline]
+    pub fn in_fence(&self) -> bool {
+        self.code.in_fence()
+    }
+
+    /// Whether this is in a fence, on a line that cannot close it.
+    #[inline]
+    pub fn is_fence_content(&self) -> bool {
+        self.code.in_fence() && !self.code.is_waiting()
+    }
+
+    #[inline]
+    pub fn at_line_start(&self) -> bool {
+        self.line.column == Column::Indent
+    }
+
+    #[inline]
+    pub fn follows_question_mark(&self) -> bool {
+        self.line.question == Question::Last
+    }
+
+    /// Whether the model has just asked something, on this line or the last.
+    pub fn follows_question(&self) -> bool {
+        if self.at_line_start() { self.above.asks } else { self.follows_question_mark() }
+    }
+
+    /// Whether the last line with text was a heading or a title, or ended in a colon.
+    pub fn follows_introduction(&self) -> bool {
+        self.at_line_start() && self.above.introduces
+    }
+
+    pub fn follows_example_words(&self) -> bool {
+        self.follows_introduction() && self.above.announces_example
+    }
+
+    pub fn starts_paragraph(&self) -> bool {
+        self.at_line_start() && self.above.ends_paragraph
+    }
+
+    /// Whether the last line with text ended in quoting, which text joined to it would fall into.
+    pub fn follows_quoting(&self) -> bool {
+        self.above.ends_quoted
+    }
+
+    pub fn last_char(&self) -> char {
+        last_char(&self.recent.to_be_bytes()).map_or('\0', |(letter, _)| letter)
+    }
+
+    pub fn last_visible(&self) -> char {
+        last_char(trim_end(&self.recent.to_be_bytes(), " \t")).map_or('\0', |(letter, _)| letter)
+    }
+
+    /// Whether this is mid-line after a space.
+    #[inline]
+    pub fn follows_space(&self) -> bool {
+        !self.at_line_start() && matches!(self.recent & 0xFF, 0x20 | 0x09)
+    }
+
+    /// Whether a sentence began on this line, and has not ended.
+    pub fn in_sentence(&self) -> bool {
+        match self.line.column {
+            Column::Indent => false,
+            Column::Bullet => true,
+            Column::Body => !ends_sentence(&self.recent.to_be_bytes()),
+        }
+    }
+
+    /// Markup is passed over. What comes after it follows neither the sentence nor the line before it.
+    pub fn interrupt(&mut self) {
+        (self.above.is_prose, self.above.introduces, self.marks.has_just_opened) = (false, false, false);
+        self.line.has_markup = true;
+        self.recent = self.recent << 16 | u64::from(u16::from_be_bytes(*b">."));
+    }
+
+    /// Another kind of block follows. The next text starts a line, outside all quoting, but may still answer a question.
+    pub fn end_block(&mut self) {
+        self.step('\n', b"\n");
+        let mut above = Above::default();
+        above.asks = self.above.asks;
+        *self = Self { above, ..Self::default() };
+    }
+
+    /// The bytes that need [`Self::step`]; [`Self::pass`] does for the rest.
+    #[inline]
+    pub fn stops(&self) -> Stops {
+        if self.line.column != Column::Body || self.is_waiting() || self.follows_question_mark() {
+            Stops::EVERY_BYTE
+        } else if !self.json.is_ruled_out() {
+            self.json.stops()
+        } else if (self.code.is_quoting() || self.is_quoted_line()) && !self.in_reasoning {
+            Stops::CODE
+        } else {
+            Stops::PROSE
+        }
+    }
+
+    #[inline]
+    fn is_waiting(&self) -> bool {
+        self.marks.is_waiting() || self.code.is_waiting()
+    }
+
+    /// Passes over `text` if it holds none of `stops`.
+    #[inline]
+    pub fn pass(&mut self, classes: &Classes, stops: Stops, text: &[u8]) -> bool {
+        classes.pass(stops, text, &mut self.recent)
+    }
+
+    /// Passes over `text` up to the first of `stops`, and returns how far that is.
+    #[inline]
+    pub fn pass_until(&mut self, classes: &Classes, stops: Stops, text: &[u8]) -> usize {
+        let length = if stops == Stops::EVERY_BYTE { 0 } else { classes.span(stops, text) };
+        self.remember(&text[..length]);
+        length
+    }
+
+    #[inline]
+    fn remember(&mut self, text: &[u8]) {
+        self.recent = match text.last_chunk() {
+            Some(&end) => u64::from_be_bytes(end),
+            None => text.iter().fold(self.recent, |recent, &byte| recent << 8 | u64::from(byte)),
+        };
+    }
+
+    /// Decides what the characters before `next` left open, so that every question can be answered for it.
+    #[inline]
+    pub fn settle(&mut self, next: char) {
+        if self.is_waiting() {
+            self.marks.settle(next);
+            self.code.settle(next, self.recent, &mut self.marks);
+        }
+    }
+
+    /// Moves over `letter`, which is written `bytes`.
+    #[inline]
+    pub fn step(&mut self, letter: char, bytes: &[u8]) {
+        self.settle(letter);
+        self.marks.has_just_opened = false;
+        let in_string = !self.json.is_ruled_out() && self.json.step(letter);
+        match letter {
+            _ if in_string => self.line.column = Column::Body,
+            '\n' => self.end_line(),
+            ' ' | '\t' if self.at_line_start() => {
+                self.line.indent =
+                    self.line.indent.saturating_add(if letter == ' ' { 1 } else { CODE_INDENT });
+            }
+            ' ' | '\t' | '\r' => {}
+            _ => {
+                if self.line.kind != Kind::Blockquote {
+                    self.code.step(letter, self.line, self.recent);
+                }
+                self.line.step(letter, self.recent, self.is_quoted());
+                if !self.is_quoted() {
+                    self.marks.step(letter, self.recent);
+                }
+            }
+        }
+        self.remember(bytes);
+    }
+
+    pub fn step_over(&mut self, mut text: &[u8]) {
+        while let Some((letter, length)) = first_char(text) {
+            self.step(letter, &text[..length]);
+            text = &text[length..];
+        }
+    }
+
+    /// Where a quotation that is open here closes in `text`, which is broken markup with a body at `from`.
+    pub fn quotation_end(&self, text: &[u8], from: usize) -> Option<usize> {
+        let (mut place, mut at) = (self.clone(), from.min(text.len()));
+        place.marks.watch(Watch::Quotations);
+        place.interrupt();
+        while place.marks.is_watching() && at < from + HOLD_LIMIT {
+            let next = first_char(&text[at..]);
+            place.settle(next.map_or('\n', |(letter, _)| letter));
+            if place.marks.closed().is_some() {
+                return Some(at);
+            }
+            let (letter, length) = next?;
+            place.step(letter, &text[at..at + length]);
+            at += length;
+        }
+        None
+    }
+
+    fn end_line(&mut self) {
+        let ends_quoted = self.is_quoted();
+        if self.at_line_start() && !self.line.has_markup && !self.in_fence() {
+            self.marks.end_paragraph();
+        }
+        self.above.end_line(self.line, self.recent, ends_quoted);
+        self.code.end_line(&mut self.marks);
+        self.line = Line::default();
+    }
+}
