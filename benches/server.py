@@ -15,7 +15,9 @@ from llm_hygiene.asgi import HygieneMiddleware
 
 PATH = "/v1/chat/completions"
 ANSWER = prose("english", "2KB").text
-EVENTS = [*chain(*traffic.events("openai-chat", cut(ANSWER)))]
+# Its absence shows that a filter was at work.
+END_TOKEN = "<|im_end|>"
+EVENTS = [*chain(*traffic.events("openai-chat", [*cut(ANSWER), END_TOKEN]))]
 
 
 async def _generate() -> AsyncIterator[bytes]:

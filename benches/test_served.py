@@ -15,7 +15,7 @@ import pytest
 import llm_hygiene.http
 import traffic
 from measure import Side
-from server import ANSWER, EVENTS, PATH
+from server import ANSWER, END_TOKEN, EVENTS, PATH
 
 HOST = "127.0.0.1"
 STREAMS = 200
@@ -63,9 +63,8 @@ def read_answer(client, port):
 
 
 def check_answer(stream, *, filtered):
-    assert traffic.text_of("openai-chat", stream) == ANSWER
-    # A filter holds each line break until the next token, which shows that it was at work.
-    assert (stream != b"".join(EVENTS)) == filtered
+    assert traffic.text_of("openai-chat", stream).removesuffix(END_TOKEN) == ANSWER
+    assert (END_TOKEN.encode() not in stream) == filtered
 
 
 async def drain_streams(port):

@@ -155,8 +155,11 @@ class Exchange:
         is_encoded = header(headers, b"content-encoding") not in (b"", b"identity")
         if is_encoded and status == 200:
             log_unfiltered("it is compressed")
-        is_stream = status == 200 and self._is_stream(header(headers, b"content-type"))
-        if is_encoded or (status != 200 and status not in _REPORT_STATUSES):
+        content_type = header(headers, b"content-type")
+        is_stream = status == 200 and self._is_stream(content_type)
+        # Ollama sends only JSON, so this is an app's own `/api/chat`.
+        is_foreign = self.api == "ollama" and content_type.startswith(b"text/")
+        if is_encoded or is_foreign or (status != 200 and status not in _REPORT_STATUSES):
             return self._pass_over() if self.attempt else self._pass_on()
         if self._heads and status == 200 and not is_stream:
             return self._pass_over()
@@ -253,12 +256,7 @@ class Exchange:
     def _relay(self, filter: WireFilter, out: bytes, is_last: bool) -> bytes:
         if not self._is_flowing:
             self._held += out
-            is_late = self._deadline is not None and time.monotonic() >= self._deadline
-            if (
-                is_late
-                or len(self._held) > MAX_HELD_BYTES
-                or (filter.committed and not self._settings.holds_turn)
-            ):
+            if self._is_due(filter):
                 self._flow()
             out = b""
         if filter.ended:
@@ -269,6 +267,15 @@ class Exchange:
         else:
             self._ready += out
         return self.take()
+
+    def _is_due(self, filter: WireFilter) -> bool:
+        """Whether a stream can be held no longer."""
+        return (
+            (filter.committed and not self._settings.holds_turn)
+            or (filter._is_foreign and not self.attempt)
+            or (self._deadline is not None and time.monotonic() >= self._deadline)
+            or len(self._held) > MAX_HELD_BYTES
+        )
 
     def _may_retry(self, filter: WireFilter) -> bool:
         return filter._wants_retry and (filter._can_continue or not self._is_flowing)

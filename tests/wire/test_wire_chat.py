@@ -346,3 +346,19 @@ def test_values_that_vary_between_events_hide_nothing():
 def test_only_togethers_whole_calls_have_an_index(extra):
     (call,) = cleaned(CHAT, CHAT.whole(CALL) | extra)["choices"][0]["message"]["tool_calls"]
     assert call.get("index") == (0 if extra else None)
+
+
+def test_an_entry_that_says_nothing_is_no_call():
+    def events(text):
+        return call_stream(*({"content": piece, **entry(index=0)} for piece in pieces(text)), finish="stop")
+
+    assert filtered(CHAT, events("It is sunny.")) == b"".join(events("It is sunny."))
+    assert b"get_weather" in filtered(CHAT, events(CALL)).rpartition(b'"content"')[2]
+
+
+def test_a_name_and_a_new_id_on_each_piece_make_no_new_call():
+    parts = enumerate(pieces('{"city": "Oslo"}'))
+    events = call_stream(
+        *(entry(piece, "get_weather", index=0, id=f"id{n}", type="function") for n, piece in parts)
+    )
+    assert filtered(CHAT, events) == b"".join(events)

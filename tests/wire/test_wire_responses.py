@@ -119,3 +119,15 @@ def test_the_sdk_does_not_parse_an_emptied_message_as_the_answer(streamed):
 def test_a_response_that_used_every_token_is_cut_off_whatever_its_status():
     with pytest.raises(wire.DeadTurnError, match="truncated"):
         cleaned(RESPONSES, RESPONSES.whole(CALL), {"max_output_tokens": 7})
+
+
+def test_a_copy_that_has_more_than_the_deltas_is_cleaned():
+    events = RESPONSES.replay(RESPONSES.whole("Sunny.<|im_end|>"), lambda _: ["Sunny."])
+    assert RESPONSES.parse(filtered(RESPONSES, events)) == Seen("Sunny.")
+
+
+@pytest.mark.parametrize("announced", ["{}", '{"city": "Lima"}'])
+def test_arguments_in_the_announcement_are_not_taken_for_a_piece(announced):
+    filled = b'"arguments":' + json.dumps(announced).encode()
+    events = [event.replace(b'"arguments":""', filled) for event in RESPONSES.stream("On it.", native=True)]
+    assert filtered(RESPONSES, events) == b"".join(events)

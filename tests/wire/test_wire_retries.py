@@ -301,3 +301,20 @@ def test_a_rescued_call_is_sent_along_with_its_result_where_the_provider_stores_
 def test_a_route_that_is_no_models_is_left_alone():
     url = "/surveys/7/responses"
     assert Exchange.open(Settings({}), endpoint_of("POST", url), url, [], b'{"answers": [1]}') is None
+
+
+@pytest.mark.parametrize(
+    ("url", "content_type", "chunk"),
+    [
+        ("/api/chat", b"text/plain", b"Hello"),
+        ("/api/chat", b"text/event-stream", b'data: {"delta": "Hello"}\n\n'),
+        ("/api/chat", b"application/x-ndjson", b'{"message": "Hello"}\n'),
+        ("/v1/messages", b"text/event-stream", b"data: Hello\n\n"),
+    ],
+)
+def test_an_apps_own_stream_is_not_held(url, content_type, chunk):
+    endpoint = endpoint_of("POST", url)
+    assert Exchange.open(Settings({}), Endpoint("ollama"), url, [], b'{"messages": []}') is None
+    exchange = Exchange.open(Settings({}), endpoint, url, [], b'{"model": "m", "messages": []}')
+    exchange.start(200, [(b"content-type", content_type)])
+    assert exchange.feed(chunk) == chunk

@@ -42,6 +42,13 @@ def test_a_healthy_turn_passes_byte_for_byte(speaker, streamed, blocks):
     assert (turn.outcome, turn.native_calls) == ("answer", sum(isinstance(it, Call) for it in blocks))
 
 
+@pytest.mark.parametrize("after", [[], [Call()]])
+@pytest.mark.parametrize("text", ["Tools:\n\n- a <b>\n\nA [link] <d\n", "\n\nThere <", "T"])
+def test_events_whose_text_is_held_for_a_moment_keep_their_bytes(speaker, text, after):
+    chunks = speaker.send(True, [text, *after], cut=list)
+    assert speaker.clean(True, chunks) == b"".join(chunks)
+
+
 def test_a_call_in_the_text_is_rescued(speaker, streamed):
     assert speaker.see(streamed, [CALL]) == RESCUED
     seen = speaker.see(streamed, [Thought("Hm."), f"On it.\n{CALL}\n{leak(city='Lima')}"])

@@ -254,6 +254,11 @@ impl WireFilter {
         self.filter.report().retry.is_some()
     }
 
+    #[getter(_is_foreign)]
+    fn is_foreign(&self) -> bool {
+        self.filter.is_foreign()
+    }
+
     #[getter(_can_continue)]
     fn can_continue(&self) -> bool {
         self.filter.can_continue()

@@ -1,5 +1,5 @@
-//! Sends events on, in order. One that carries a part of a native call waits until that part is decided, and
-//! all later ones wait behind it.
+//! Sends events on, in order. One that carries undecided text, or an undecided part of a native call, waits,
+//! and all later ones wait behind it.
 //!
 //! When another attempt may continue the stream, the ending of a dead turn is set aside, to be sent only if
 //! that attempt never comes.
@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::ops::Range;
 
-use crate::api::{Seam, Sent};
+use crate::api::{Api, Seam, Sent};
 use crate::driver::Driver;
 use crate::framing::{Frame, Framing, Writer};
 use crate::json::{Document, Edits, Slot, embed, quote};
@@ -40,6 +40,13 @@ pub enum Mark {
         piece: Range<usize>,
         form: Form,
     },
+    /// Text that may still have to be emptied. With `drops_event`, its event is then dropped.
+    Text {
+        turn: usize,
+        event: u64,
+        range: Range<usize>,
+        drops_event: bool,
+    },
     Sequence(Range<usize>),
 }
 
@@ -66,12 +73,22 @@ impl Changes {
         self.marks.iter().all(|mark| match mark {
             &Mark::Name { turn, call, .. } => turns[turn].may_start(call),
             Mark::Arguments { turn, call, piece, .. } => turns[*turn].calls[*call].may_send(piece.end),
+            &Mark::Text { turn, event, .. } => turns[turn].text.delayed.is_decided(event),
             Mark::Sequence(_) => true,
         })
     }
 
-    /// Turns the marks into edits.
-    pub fn resolve(&mut self, data: &[u8], turns: &mut [Driver], sequence: &mut Sequence) {
+    /// Delays the event, if the turn may yet show all of the text at `range`, of which it has shown nothing.
+    #[inline]
+    pub fn delay(&mut self, driver: &mut Driver, turn: usize, range: Range<usize>, length: usize) -> bool {
+        let Some(event) = driver.text.delay(length) else { return false };
+        self.marks.push(Mark::Text { turn, event, range, drops_event: driver.api() == Api::Gemini });
+        true
+    }
+
+    /// Turns the marks into edits. Returns whether the event goes out.
+    pub fn resolve(&mut self, data: &[u8], turns: &mut [Driver], sequence: &mut Sequence) -> bool {
+        let mut is_kept = true;
         for mark in self.marks.drain(..) {
             match mark {
                 Mark::Name { turn, call, slot } => {
@@ -92,9 +109,16 @@ impl Changes {
                         (None, _) => {}
                     }
                 }
+                Mark::Text { turn, event, range, drops_event } => {
+                    if turns[turn].text.delayed.is_emptied(event) {
+                        self.edits.write_text(range, None, b"");
+                        is_kept = !drops_event;
+                    }
+                }
                 Mark::Sequence(range) => sequence.take(data, range, &mut self.edits),
             }
         }
+        is_kept
     }
 }
 
@@ -261,7 +285,9 @@ impl Outbox {
     }
 
     fn write(&mut self, frame: &Frame, changes: &mut Changes, turns: &mut [Driver]) {
-        changes.resolve(frame.data(), turns, &mut self.sequence);
+        if !changes.resolve(frame.data(), turns, &mut self.sequence) {
+            return changes.clear();
+        }
         let Some(seam) = self.seam.as_mut().filter(|_| !frame.is_repeat) else {
             return self.writer.write(frame, &mut changes.edits, &mut self.bytes);
         };

@@ -157,6 +157,21 @@ impl State {
         self.outbox.send(&draft.frame, &mut draft.changes, &mut self.turns);
     }
 
+    /// The turn has shown nothing of `node`'s text. Returns whether the event waits, and so stays as it is for now.
+    pub fn delay(&mut self, turn: usize, node: Node) -> bool {
+        node.is_filled() && self.changes.delay(&mut self.turns[turn], turn, node.range(), node.text().len())
+    }
+
+    /// Feeds `node`'s text to the turn, and writes what is shown in its place. Returns whether it was emptied.
+    pub fn feed_text(&mut self, turn: usize, node: Node) -> bool {
+        let Some(shown) = self.turns[turn].text.feed(&node.text()).map(<[u8]>::to_vec) else { return false };
+        let is_delayed = shown.is_empty() && self.delay(turn, node);
+        if !is_delayed {
+            self.edits().write_text(node.range(), None, &shown);
+        }
+        shown.is_empty() && !is_delayed
+    }
+
     pub fn reason(&mut self, turn: usize, node: Node) {
         self.turns[turn].reason(&node.text());
         self.repeats(node, Lane::Reasoning(turn));
@@ -300,6 +315,7 @@ impl Sink<'_, '_> {
         self.pattern.is_unique = true;
         let mut text = self.turns[turn].text.end_run(ending.is_cut());
         let mut thoughts = self.take_thoughts(turn);
+        self.state.outbox.flush(&mut self.state.turns);
         let driver = &mut self.state.turns[turn];
         let is_late = driver.is_concluded;
         let mut verdict = driver.conclude(ending);

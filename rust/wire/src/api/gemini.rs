@@ -115,6 +115,8 @@ struct Responses {
 /// What becomes of a candidate's parts.
 #[derive(Default)]
 struct Parts {
+    /// The event has one part, and nothing else to say.
+    is_only_part: bool,
     /// Where each dropped one starts, in order.
     dropped: Vec<usize>,
     kept: usize,
@@ -127,6 +129,7 @@ impl Responses {
     /// Returns whether the response still has anything to say.
     fn read(&mut self, response: Node, sink: &mut Sink) -> bool {
         let mut is_emptied = response.get("candidates").is_filled();
+        let is_only = response.get("candidates").items().count() == 1;
         for candidate in response.get("candidates").items() {
             let index = candidate.get("index").number().unwrap_or(0);
             let known = self.indexes.iter().position(|&known| known == index).filter(|_| !sink.is_whole);
@@ -140,17 +143,20 @@ impl Responses {
                 self.indexes.push(index);
                 sink.add_turn()
             });
-            is_emptied &= self.read_candidate(candidate, turn, sink);
+            is_emptied &= self.read_candidate(candidate, is_only, turn, sink);
         }
         !is_emptied
     }
 
     /// Returns whether nothing is left of it.
-    fn read_candidate(&mut self, candidate: Node, turn: usize, sink: &mut Sink) -> bool {
+    fn read_candidate(&mut self, candidate: Node, is_only: bool, turn: usize, sink: &mut Sink) -> bool {
         let stated = ending(candidate).or(sink.is_whole.then_some(Ending::Normal));
         let ending = stated.filter(|_| !sink.turns[turn].is_concluded);
         let (content, mut found) = (candidate.get("content"), Parts::default());
         let parts: Vec<_> = content.get("parts").items().collect();
+        let has_more =
+            ["groundingMetadata", "citationMetadata"].iter().any(|key| candidate.get(key).exists());
+        found.is_only_part = is_only && parts.len() == 1 && !has_more;
         let texts = parts.iter().filter(|&&part| is_text(part)).count();
         let mut runs = parts.chunk_by(|&a, &b| is_text(a) && is_text(b)).peekable();
         while let Some(run) = runs.next() {
@@ -196,11 +202,8 @@ impl Responses {
                 &format!(r#"{{"role":"model","parts":[{}]}}"#, added.join(",")),
             );
         }
-        sink.pattern.is_unique |= parts.len() != 1;
-        let has_more =
-            || ["groundingMetadata", "citationMetadata"].iter().any(|key| candidate.get(key).exists());
-        sink.pattern.is_unique |= has_more();
-        ending.is_none() && found.kept == 0 && !found.dropped.is_empty() && !has_more()
+        sink.pattern.is_unique |= !found.is_only_part;
+        ending.is_none() && found.kept == 0 && !found.dropped.is_empty() && !has_more
     }
 
     fn read_other(&mut self, part: Node, is_cut: bool, turn: usize, found: &mut Parts, sink: &mut Sink) {
@@ -265,7 +268,7 @@ fn read_texts(
     sink: &mut Sink,
 ) {
     let written: Vec<_> = run.iter().map(|part| part.get("text").text()).collect();
-    let is_whole = sink.is_whole;
+    let (is_whole, may_delay) = (sink.is_whole, found.is_only_part && ends.is_none());
     let text = &mut sink.turns[turn].text;
     let shown = if is_whole {
         text.clean_run(&written, ends == Some(true), is_all)
@@ -276,6 +279,14 @@ fn read_texts(
     };
     for (position, &part) in run.iter().enumerate() {
         match shown.as_ref().map(|shown| &shown[position]).filter(|&shown| **shown != *written[position]) {
+            Some(shown)
+                if shown.is_empty()
+                    && may_delay
+                    && !is_signed(part)
+                    && sink.delay(turn, part.get("text")) =>
+            {
+                found.kept += 1;
+            }
             Some(shown) if shown.is_empty() && !is_signed(part) => found.dropped.push(part.range().start),
             changed => {
                 if let Some(shown) = changed {
@@ -312,7 +323,6 @@ impl Events for Responses {
         if self.read(event, sink) && !sink.has_failed() {
             sink.send(frame);
         }
-        sink.pattern.is_unique |= event.get("candidates").items().count() > 1;
     }
 
     fn repeat(&mut self, frame: &Frame, is_emptied: bool, sink: &mut Sink) -> bool {

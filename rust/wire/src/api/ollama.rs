@@ -89,6 +89,7 @@ impl Lines {
             }
             self.read_calls(message, ending.is_cut(), sink);
         } else if content.is_filled() {
+            shown = shown.filter(|shown| !shown.is_empty() || is_done || !sink.delay(0, content));
             sink.repeats(content, Lane::Text(0));
         }
         let mut thoughts = Vec::new();

@@ -89,10 +89,14 @@ impl NativeCall {
 
     /// Some servers repeat the name with each piece of the arguments.
     pub fn extend_name(&mut self, part: &[u8]) {
-        if self.is_naming() && self.written_name != part && self.written_name.len() < 1 << 20 {
+        if self.is_naming() && !self.is_named(part) && self.written_name.len() < 1 << 20 {
             self.written_name.extend_from_slice(part);
             self.age = 0;
         }
+    }
+
+    pub fn is_named(&self, name: &[u8]) -> bool {
+        self.written_name == name
     }
 
     pub fn has_known_name(&self, request: &Request) -> bool {

@@ -2,6 +2,7 @@
 //! come to one verdict.
 
 mod call;
+mod delayed;
 mod reasoning;
 mod text;
 mod verdict;
@@ -15,6 +16,7 @@ pub use self::call::NativeCall;
 use self::reasoning::Reasoning;
 pub use self::text::{Text, is_blank};
 pub use self::verdict::{Ending, Stop};
+use crate::api::Api;
 use crate::request::Request;
 
 #[allow(clippy::struct_excessive_bools, reason = "independent facts about the turn")]
@@ -56,6 +58,10 @@ impl Driver {
             is_concluded: false,
             usual_reasoning_field: request.api.adapter().reasoning_field().unwrap_or_default(),
         }
+    }
+
+    pub fn api(&self) -> Api {
+        self.request.api
     }
 
     #[inline]

@@ -6,10 +6,13 @@ use std::sync::Arc;
 
 use llm_hygiene_core::{Call, Shown, Stream, Turn};
 
+use super::delayed::Delayed;
 use crate::request::Request;
 
 /// Past this, held text is no longer compared with what comes out.
 const MAX_TRACKED_BYTES: usize = 8192;
+/// While more is held, events go out empty and are not delayed, so that the stream stays alive.
+const MAX_DELAYED_BYTES: usize = 64;
 /// How much of a failed turn the model is shown again.
 const MAX_SAID_BYTES: usize = 64 << 10;
 
@@ -81,6 +84,7 @@ pub struct Text {
     /// The text as the model wrote it, if it may be needed for a retry.
     said: Option<Vec<u8>>,
     pub kept: Kept,
+    pub delayed: Delayed,
 }
 
 impl Text {
@@ -95,6 +99,7 @@ impl Text {
             was_intact: true,
             was_last_visible: false,
             kept: Kept::default(),
+            delayed: Delayed::default(),
         }
     }
 
@@ -102,12 +107,17 @@ impl Text {
     #[inline]
     pub fn feed(&mut self, text: &[u8]) -> Option<&[u8]> {
         if text.is_empty() {
+            self.was_last_visible = false;
             return None;
         }
         self.note_said(text);
         let run = self.run.get_or_insert_default();
         let shown = match self.stream.get_or_insert_with(|| self.request.stream()).feed(text) {
-            Shown::Unchanged if run.advanced.is_empty() && self.visibility == Visibility::Something => {
+            Shown::Unchanged
+                if run.advanced.is_empty()
+                    && self.delayed.is_empty()
+                    && self.visibility == Visibility::Something =>
+            {
                 self.kept.add(text);
                 self.was_last_visible = !is_blank(text);
                 return None;
@@ -118,8 +128,38 @@ impl Text {
         self.shown.clear();
         self.shown.extend_from_slice(shown);
         run.account(text, &mut self.shown);
+        let is_changed = run.is_changed;
         self.note_shown();
+        if !self.delayed.is_empty() {
+            self.settle_delayed(!is_changed, self.is_holding_briefly());
+        }
         (self.shown != text).then_some(&self.shown)
+    }
+
+    /// The last `feed` showed nothing of its `length` bytes. Returns the event's number, if it may be delayed.
+    #[inline]
+    pub fn delay(&mut self, length: usize) -> Option<u64> {
+        let is_all = |run: &Run| !run.is_changed && run.unshown.len() == self.delayed.held() + length;
+        (self.run.as_ref().is_some_and(is_all) && self.is_holding_briefly())
+            .then(|| self.delayed.push(length))
+    }
+
+    /// Whether little is held, none of it is a call, and nothing has been removed or moved.
+    fn is_holding_briefly(&self) -> bool {
+        let (Some(run), Some(stream)) = (&self.run, &self.stream) else { return false };
+        run.unshown.len() <= stream.held().min(MAX_DELAYED_BYTES)
+            && run.advanced.is_empty()
+            && self.visibility != Visibility::Continuing
+            && stream.pending().is_none()
+    }
+
+    fn settle_delayed(&mut self, is_unchanged: bool, may_wait: bool) {
+        if is_unchanged {
+            self.delayed.release(&mut self.shown);
+        }
+        if !(is_unchanged && may_wait) {
+            self.delayed.give_up(&mut self.shown);
+        }
     }
 
     #[inline]
@@ -153,6 +193,7 @@ impl Text {
         run.account(b"", &mut self.shown);
         self.was_intact = !run.is_changed && run.unshown.is_empty();
         self.note_shown();
+        self.settle_delayed(self.was_intact, false);
         mem::take(&mut self.shown)
     }
 
@@ -189,11 +230,16 @@ impl Text {
 
     /// Gives up held line breaks now, so that they stay with the block that they end.
     pub fn release_line_breaks(&mut self) -> Vec<u8> {
-        let Some(Run { unshown, is_changed: false, advanced }) = &mut self.run else { return Vec::new() };
-        let breaks = unshown.strip_prefix(&advanced[..]).filter(|rest| is_blank(rest)).unwrap_or_default();
-        advanced.extend_from_slice(breaks);
-        self.kept.add(breaks);
-        breaks.to_vec()
+        self.shown.clear();
+        if let Some(Run { unshown, is_changed: false, advanced }) = &mut self.run {
+            self.shown.extend(
+                unshown.strip_prefix(&advanced[..]).filter(|rest| is_blank(rest)).unwrap_or_default(),
+            );
+            advanced.extend_from_slice(&self.shown);
+        }
+        self.kept.add(&self.shown);
+        self.settle_delayed(true, false);
+        mem::take(&mut self.shown)
     }
 
     /// The think text since the last take.
@@ -245,6 +291,7 @@ impl Text {
     /// What the text came to. Any further text starts afresh.
     pub fn finish(&mut self, is_truncated: bool) -> Turn {
         self.run = None;
+        self.delayed.give_up(&mut Vec::new());
         self.stream.take().map(|stream| stream.finish(is_truncated)).unwrap_or_default()
     }
 }

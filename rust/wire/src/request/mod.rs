@@ -80,7 +80,7 @@ pub struct Request {
     pub model: String,
     /// Whether its body asks for a stream.
     pub streams: bool,
-    /// Whether it has what every request to a model has.
+    /// Whether it looks like a request to a model. Many apps have an `/api/chat` of their own that takes messages.
     pub is_for_model: bool,
     pub(crate) settings: Settings,
     pub(crate) single_call: bool,
@@ -122,7 +122,8 @@ impl Request {
             model: settings.model.take().unwrap_or_else(|| model.name().into_owned()),
             streams: request.get("stream").is_true()
                 || (api == Api::Ollama && !request.get("stream").is_false()),
-            is_for_model: has_history.into_iter().any(Node::exists) || model.is_string(),
+            is_for_model: model.is_string()
+                || (api != Api::Ollama && has_history.into_iter().any(Node::exists)),
             settings,
             single_call: offer.single_call,
             is_forced: matches!(offer.choice, Choice::Forced(_)),

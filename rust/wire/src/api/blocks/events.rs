@@ -162,14 +162,8 @@ impl<V: Vocabulary> Blocks<V> {
         self.enter_text(event.get(V::INDEX).number().unwrap_or(0), is_start, sink);
         let Some(block) = &self.text else { return };
         Self::renumber(event, block.index, sink);
-        let (state, written) = (&mut *sink.state, node.text());
-        let changed = state.turns[0].text.feed(&written);
-        if let Some(shown) = changed {
-            state.changes.edits.write_text(node.range(), None, shown);
-        }
-        let (is_emptied, is_visible) =
-            (changed == Some(b"") && !is_start, !is_blank(changed.unwrap_or(&written)));
-        self.send_text(frame, is_emptied, is_visible, sink);
+        let is_emptied = sink.feed_text(0, node) && !is_start;
+        self.send_text(frame, is_emptied, sink);
         if self.text.as_ref().is_some_and(|block| block.waiting.is_some()) {
             sink.pattern.watch = Watch::All;
         }
@@ -177,7 +171,7 @@ impl<V: Vocabulary> Blocks<V> {
         sink.repeats(node, Lane::Text(0));
     }
 
-    fn send_text(&mut self, frame: &Frame, is_emptied: bool, is_visible: bool, sink: &mut Sink) {
+    fn send_text(&mut self, frame: &Frame, is_emptied: bool, sink: &mut Sink) {
         let Some(block) = &mut self.text else { return };
         match &mut block.waiting {
             // An empty delta needs an announced block.
@@ -191,7 +185,7 @@ impl<V: Vocabulary> Blocks<V> {
                     sink.send(ping);
                 }
             }
-            _ => block.send(frame, true, is_visible, sink),
+            _ => block.send(frame, true, sink.turns[0].text.was_last_visible(), sink),
         }
     }
 
@@ -396,7 +390,7 @@ impl<V: Vocabulary> Events for Blocks<V> {
     }
 
     fn repeat(&mut self, frame: &Frame, is_emptied: bool, sink: &mut Sink) -> bool {
-        self.send_text(frame, is_emptied, sink.turns[0].text.was_last_visible(), sink);
+        self.send_text(frame, is_emptied, sink);
         self.text.as_ref().is_some_and(|block| block.waiting.is_some())
     }
 

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use crate::api::gemini::UNSIGNED;
+use crate::driver::NativeCall;
 use crate::json::{Node, Slot, quote};
 use crate::outbox::{Form, Mark};
 use crate::request::Request;
@@ -51,7 +52,7 @@ impl ToolCalls {
     }
 
     pub fn are_in(message: Node) -> bool {
-        message.get("tool_calls").is_filled() || message.get("function_call").is_filled()
+        message.get("tool_calls").items().any(says_anything) || message.get("function_call").is_filled()
     }
 
     /// Must see every delta of its choice.
@@ -60,7 +61,10 @@ impl ToolCalls {
         let (entries, function_call) = (message.get("tool_calls"), message.get("function_call"));
         let mut withheld = Vec::new();
         let mut count = 0;
-        for entry in entries.items().filter(|entry| entry.is_filled() && entry.is_object()) {
+        for entry in entries.items() {
+            if !says_anything(entry) && self.find(entry, sink).is_none() {
+                continue;
+            }
             count += 1;
             if !self.read_entry(entry, sink, send) {
                 withheld.push(entry.range().start);
@@ -92,9 +96,14 @@ impl ToolCalls {
             None => by_id().or(self.known.len().checked_sub(1))?,
         };
         let known = &self.known[position];
-        let is_whole = || known.call.is_none_or(|(call, _)| sink.turns[self.turn].calls[call].looks_whole());
-        let is_another = entry.at(&["function", "name"]).is_filled()
-            && if id.is_empty() || known.has_new_id { is_whole() } else { known.id != *id };
+        let (call, name) =
+            (known.call.map(|(call, _)| &sink.turns[self.turn].calls[call]), entry.at(&["function", "name"]));
+        let is_whole = call.is_none_or(NativeCall::looks_whole);
+        // Some servers repeat the name, with a new id, on each piece of the arguments.
+        let is_repeat =
+            || !is_whole && call.is_some_and(|call| call.has_arguments() && call.is_named(&name.text()));
+        let is_another = name.is_filled()
+            && if id.is_empty() || known.has_new_id { is_whole } else { known.id != *id && !is_repeat() };
         (!is_another).then_some(position)
     }
 
@@ -193,6 +202,17 @@ impl ToolCalls {
     pub fn leave_event(&mut self) {
         self.known[self.first_open..].iter_mut().for_each(|known| known.entry_end = None);
     }
+}
+
+/// Some servers fill the deltas of a plain answer with `{"index": 0, "function": {"arguments": ""}}`.
+fn says_anything(entry: Node) -> bool {
+    let fields = [
+        entry.get("id"),
+        entry.get("custom"),
+        entry.at(&["function", "name"]),
+        entry.at(&["function", "arguments"]),
+    ];
+    fields.into_iter().any(Node::is_filled)
 }
 
 /// Entries for calls of ours, with commas between them. In a stream they count from `first_index`.

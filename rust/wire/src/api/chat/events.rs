@@ -138,7 +138,10 @@ impl Chunks {
         if is_apart {
             envelope.send_text(index, turn, &mem::take(&mut shown), &mem::take(&mut thoughts), sink);
         }
-        if shown != text {
+        let is_only_text = !has_calls && !has_reasoning && stated.is_none();
+        let is_delayed =
+            is_only_text && shown.is_empty() && content.only_text().is_some_and(|it| sink.delay(turn, it));
+        if shown != text && !is_delayed {
             content.write(&[shown], sink.edits());
         }
         match content.only_text().filter(|node| node.is_filled()) {

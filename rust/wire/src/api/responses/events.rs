@@ -114,10 +114,7 @@ impl ResponseEvents {
         let delta = event.get("delta");
         if delta.is_filled() {
             self.enter_part(position, event.get("content_index").number().unwrap_or(0), true, sink);
-            let state = &mut *sink.state;
-            if let Some(shown) = state.turns[0].text.feed(&delta.text()) {
-                state.changes.edits.write_text(delta.range(), None, shown);
-            }
+            sink.feed_text(0, delta);
             sink.repeats(delta, Lane::Text(0));
         }
     }
@@ -166,11 +163,6 @@ impl ResponseEvents {
             ("output_text.delta", _) => self.read_text(position, event, sink),
             ("output_item.added", _) if node.is_object() => {
                 self.items.describe(position, node, sink);
-                if let (Some(call), true) = (self.items.all[position].call, node.get("arguments").is_filled())
-                {
-                    // The SDK appends the deltas to these, so they are the first piece.
-                    sink.feed_call(0, call, node, "arguments", Form::Text);
-                }
                 self.items.write_call(position, node, sink);
             }
             ("output_item.done", _) if node.is_object() => {

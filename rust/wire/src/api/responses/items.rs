@@ -187,10 +187,17 @@ impl Items {
 
     /// Makes a copy of a part's text agree with what was shown. Returns whether that changes it.
     pub fn write_part(&self, position: usize, index: u64, text: Node, sink: &mut Sink) -> bool {
-        let part = self.all[position].parts.iter().rfind(|part| part.index == index && part.is_changed);
-        part.and_then(|part| part.shown.as_ref())
-            .inspect(|shown| sink.edits().replace_text(text, shown))
-            .is_some()
+        let part = self.all[position].parts.iter().rfind(|part| part.index == index);
+        let Some(Part { shown: Some(shown), is_changed, .. }) = part else { return false };
+        if *is_changed {
+            sink.edits().replace_text(text, shown);
+        } else if *text.text() != **shown
+            && let Some(cleaned) = sink.request.hygiene().clean_if_needed(&text.text())
+        {
+            // The server has kept markup out of the deltas, and not out of this copy.
+            sink.edits().replace_text(text, &cleaned.text);
+        }
+        *is_changed
     }
 
     /// Takes note of what kind of item this is, the first time that an event tells. Text must have ended.

@@ -1,16 +1,18 @@
 //! Filters one response: cuts its bytes into frames, and hands each to a known shape or to the API's adapter.
 
+mod repeat;
+
 use std::mem;
 use std::sync::Arc;
 
 use crate::api::{Api, Events, clean_whole, failed_generation, is_error};
-use crate::driver::Ending;
+use crate::driver::{Driver, Ending};
 use crate::framing::{Frame, Framing, Search};
-use crate::json::{Document, decode, scan};
-use crate::outbox::{Form, KEPT_CAPACITY, Mark, Outbox};
+use crate::json::{Document, scan};
+use crate::outbox::{KEPT_CAPACITY, Outbox};
 use crate::report::{CallIds, Report};
 use crate::request::Request;
-use crate::shape::{Lane, Shapes, Watch};
+use crate::shape::{Shapes, Watch};
 use crate::sink::{Sink, State};
 
 /// A larger event ends the stream with an error, and so do as many bytes of events that wait.
@@ -35,6 +37,8 @@ pub struct Filter {
     framing: Framing,
     /// Only a Gemini stream's first byte tells how it is framed.
     is_framing_known: bool,
+    /// An event has come that no stream of this API opens with.
+    has_foreign_event: bool,
     shapes: Shapes,
     /// The start of a frame whose end has not come.
     partial: Vec<u8>,
@@ -59,6 +63,7 @@ impl Filter {
             events: adapter.events(),
             framing,
             is_framing_known: (api, body) != (Api::Gemini, Body::Stream),
+            has_foreign_event: false,
             shapes: Shapes::default(),
             partial: Vec::new(),
             search: Search::default(),
@@ -187,6 +192,11 @@ impl Filter {
         !self.state.is_whole && self.state.is_committed()
     }
 
+    /// Whether the stream seems to be no model's at all, such as that of an app's own `/api/chat`.
+    pub fn is_foreign(&self) -> bool {
+        self.has_foreign_event && self.state.turns.is_empty()
+    }
+
     /// Whether the stream has had its last event.
     pub fn is_ended(&self) -> bool {
         self.state.is_ended
@@ -261,92 +271,19 @@ impl Filter {
         (used, copied)
     }
 
-    /// The frame that opens `bytes`, if it has a known shape. `len` is its length, if that is known.
-    #[inline]
-    fn find_repeat<'a>(&mut self, bytes: &'a [u8], len: Option<usize>) -> Option<Frame<'a>> {
-        let (margin, end_margin) = self.framing.margins();
-        let inner = self.shapes.find(&bytes[margin..len.map_or(bytes.len(), |len| len - end_margin)])?;
-        let (found, data) = (margin + inner + end_margin, self.shapes.found().data_in(inner));
-        (found <= MAX_EVENT_BYTES && len.is_none_or(|len| len == found))
-            .then(|| Frame::repeat(&bytes[..found], margin + data.start..margin + data.end))
-    }
-
-    /// Feeds the deltas of a repeat to their turns. Returns whether the event changes.
-    #[inline]
-    fn feed_repeat(&mut self, data: &[u8]) -> bool {
-        let State { turns, outbox, changes, .. } = &mut self.state;
-        for hit in &self.shapes.hits {
-            let literal = &data[hit.range.clone()];
-            let text = match hit.lane {
-                Lane::Opaque | Lane::Thoughts(_) | Lane::Index(_) | Lane::Sequence => literal,
-                _ if hit.is_plain => &literal[1..literal.len() - 1],
-                _ => decode(literal, &mut self.decoded),
-            };
-            match hit.lane {
-                Lane::Text(turn) => {
-                    let driver = &mut turns[turn];
-                    let Some(shown) = driver.text.feed(text) else { continue };
-                    changes.edits.write_text(hit.range.clone(), None, shown);
-                    let thoughts = driver.text.take_thoughts();
-                    if !thoughts.is_empty() {
-                        driver.note_thoughts(&thoughts);
-                        if let Some(field) =
-                            self.shapes.hits.iter().find(|other| other.lane == Lane::Thoughts(turn))
-                        {
-                            changes.edits.write_text(field.range.clone(), None, &thoughts);
-                        } else {
-                            let field = Some(driver.reasoning_field());
-                            changes.edits.write_text(hit.range.end..hit.range.end, field, &thoughts);
-                        }
-                    }
-                }
-                Lane::Reasoning(turn) => turns[turn].reason(text),
-                Lane::Arguments(turn, call) => {
-                    let piece = turns[turn].feed_call(call, text);
-                    let native = &mut turns[turn].calls[call];
-                    if !outbox.is_idle() || !native.may_send(piece.end) {
-                        let slot = hit.range.clone().into();
-                        changes.marks.push(Mark::Arguments { turn, call, slot, piece, form: Form::Text });
-                    } else if let Some(mended) = native.send(&piece) {
-                        changes.edits.write_text(hit.range.clone(), None, mended);
-                    }
-                }
-                Lane::Index(index) => changes.edits.write_number(hit.range.clone(), index),
-                Lane::Sequence if outbox.is_idle() => {
-                    outbox.sequence.count(hit.range.clone(), &mut changes.edits);
-                }
-                Lane::Sequence => changes.marks.push(Mark::Sequence(hit.range.clone())),
-                Lane::Opaque | Lane::Thoughts(_) => {}
-            }
-        }
-        !changes.is_empty()
-    }
-
-    #[inline]
-    fn send_repeat(&mut self, frame: &Frame, ids: &mut CallIds) {
-        let state = &mut self.state;
-        if self.shapes.found().watch != Watch::None {
-            let is_emptied = state.changes.edits.writes_empty_text();
-            if !self.events.repeat(frame, is_emptied, &mut Sink { state, ids }) {
-                self.shapes.forget();
-            }
-        } else if state.outbox.is_idle() && state.changes.marks.is_empty() {
-            state.outbox.write_repeat(frame, &mut state.changes.edits);
-        } else {
-            state.outbox.flush(&mut state.turns);
-            state.send(frame);
-        }
-        if self.state.outbox.queued_bytes() > MAX_EVENT_BYTES {
-            self.with_events(ids, |_, _| {});
-        }
-    }
-
     #[inline(never)]
     fn read(&mut self, frame: &Frame, ids: &mut CallIds) {
         if self.state.is_ended {
             return self.state.send(frame);
         }
-        let Some(event) = Document::parse(frame.data()) else {
+        let event = Document::parse(frame.data());
+        if self.state.turns.is_empty() && !frame.data().is_empty() {
+            // Azure opens with no choices, and Anthropic may with a ping.
+            let is_known =
+                |event: &Document| event.root().get("choices").exists() || event.root().kind() == "ping";
+            self.has_foreign_event |= !event.as_ref().is_some_and(is_known);
+        }
+        let Some(event) = event else {
             if frame.is_last() {
                 self.shapes.forget();
                 self.with_events(ids, |events, sink| events.end(&Ending::Answer, sink));
@@ -374,7 +311,7 @@ impl Filter {
                 return;
             }
             events.event(frame, event.root(), sink);
-            sink.turns.iter_mut().for_each(crate::driver::Driver::tick);
+            sink.turns.iter_mut().for_each(Driver::tick);
         });
         self.state.pattern.is_unique |= !self.state.outbox.takes_repeats() || self.state.is_ended;
         self.shapes.learn(frame, self.framing, &event, &self.state.pattern);
