@@ -204,6 +204,6 @@ def test_boto3s_invoke_model_is_logged_once(server, caplog, monkeypatch):
 def test_both_halves_of_a_genai_client_are_filtered(server, given):
     sdk = BY_NAME["genai_studio-sync"]
     # With a transport of its own, the async half uses httpx and not aiohttp.
-    client = sdk.make(server.url, async_client_args={"transport": httpx2.AsyncHTTPTransport()})
+    client = sdk.make(server.url, async_client_args={"transport": httpx.AsyncHTTPTransport()})
     wrap(client if given == "client" else client.aio)
     assert [sdk.run(half, "leaky", True)[0].calls for half in (client, client.aio)] == [[OSLO], [OSLO]]

@@ -36,7 +36,7 @@ TRIALS = [
     (["langchain-openai==0.3.35"], "langchain_openai"),
     (["langchain-anthropic==1.0.0"], "langchain_anthropic"),
     (["litellm==1.83.14", "boto3"], "litellm"),
-    (["litellm==1.108.22", "boto3", "fastapi"], "litellm"),
+    (["litellm[proxy]==1.108.22"], "litellm"),
     (["mistralai"], "frameworks and mistral"),
     (["huggingface-hub"], "frameworks and huggingface"),
     (["smolagents[openai]"], "frameworks and smolagents"),
