@@ -88,8 +88,8 @@ def prose(rng, tokens):
     return " ".join(rng.choices(WORDS, k=tokens * 4 // 7))
 
 
-def tool_round(api, rng, ids):
-    calls = [(call_id, {"path": prose(rng, 8)}, prose(rng, rng.randint(200, 1200))) for call_id in ids]
+def tool_round(api, rng, ids, output_tokens=(200, 1200)):
+    calls = [(call_id, {"path": prose(rng, 8)}, prose(rng, rng.randint(*output_tokens))) for call_id in ids]
     if api == "anthropic":
         uses = [{"type": "tool_use", "id": id_, "name": "tool_0", "input": args} for id_, args, _ in calls]
         results = [{"type": "tool_result", "tool_use_id": id_, "content": out} for id_, _, out in calls]
