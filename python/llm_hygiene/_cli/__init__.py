@@ -13,8 +13,9 @@ from types import ModuleType
 
 from llm_hygiene._cli import cache_diff, clean, scan
 from llm_hygiene._cli.files import InputError
+from llm_hygiene._serve import command as serve
 
-SUBCOMMANDS: tuple[ModuleType, ...] = (clean, scan, cache_diff)
+SUBCOMMANDS: tuple[ModuleType, ...] = (clean, scan, cache_diff, serve)
 EXIT_BAD_INPUT = 2  # As argparse exits on bad usage.
 EXIT_INTERRUPTED = 130  # As a shell reports SIGINT and SIGPIPE.
 EXIT_READER_LEFT = 141

@@ -1,0 +1,168 @@
+"""What passes untouched, and what happens when one side fails."""
+
+import asyncio
+import gzip
+import json
+import socket
+import sys
+
+import httpx
+import pytest
+from serve_process import serving
+from serve_upstream import CALL, CHAT, MESSAGES, RESET, STALL, Reply, events, question, wait_until, whole
+
+from llm_hygiene._serve.upstream import Upstream
+
+OPENING = events(CHAT, ["Hi"])[:2]
+
+
+@pytest.mark.parametrize(
+    ("given", "target", "reached"),
+    [
+        *((given, CHAT, CHAT) for given in ["", "/", "/v1", "/v1/", CHAT, MESSAGES, "/api/chat"]),
+        *(
+            (given, path, path)
+            for given in ["", "/v1"]
+            for path in ["/", "/api/tags", "/v1beta/models?a=%2F"]
+        ),
+        ("/v1", "/chat/completions", CHAT),
+        ("", "/chat/completions", "/chat/completions"),
+        ("/openai/v1", CHAT, "/openai" + CHAT),
+        ("/openai", CHAT, "/openai" + CHAT),
+        ("/v1beta/openai", CHAT, "/v1beta/openai/chat/completions"),
+        ("/api/paas/v4", CHAT, "/api/paas/v4/chat/completions"),
+        ("/v1beta", "/v1beta/models", "/v1beta/models"),
+        ("/v1/account/anthropic", MESSAGES, "/v1/account/anthropic" + MESSAGES),
+    ],
+)
+def test_where_a_path_leads(given, target, reached):
+    assert Upstream.parse("http://127.0.0.1:9" + given).url_of(target) == "http://127.0.0.1:9" + reached
+
+
+def test_the_upstream_may_end_in_v1(start, upstream):
+    proxy = start(path="/v1")
+    for path in [CHAT, MESSAGES, "/api/chat"]:
+        assert proxy.ask(path).status_code == 200
+        assert upstream.requests[-1].target == path
+
+
+def test_health(proxy, upstream):
+    assert proxy.request("GET", "/hygiene/health").json()["status"] == "ok"
+    assert upstream.requests == []
+
+
+@pytest.mark.parametrize("method", ["GET", "POST", "DELETE", "OPTIONS", "HEAD"])
+def test_other_requests_pass_untouched(proxy, upstream, method):
+    packed = gzip.compress(CALL.encode())
+    headers = [("content-encoding", "gzip"), ("content-length", str(len(packed))), ("x-a", "1"), ("x-a", "2")]
+    upstream.play(Reply([packed], 418, headers))
+    sent = [("content-encoding", "gzip"), ("x-b", "1"), ("x-b", "é".encode()), ("accept-encoding", "gzip")]
+    response = proxy.request(method, "/a%2Fb//c?x=%20&x=+", content=packed, headers=sent)
+    [received] = upstream.requests
+    assert (received.method, received.target, received.body) == (method, "/a%2Fb//c?x=%20&x=+", packed)
+    assert received.headers.getall("x-b") == ["1", "é"]
+    assert set(map(str.lower, received.headers)) == set(response.request.headers) - {"connection"}
+    assert (response.status_code, response.text) == (418, "" if method == "HEAD" else CALL)
+    assert set(headers) <= set(response.headers.multi_items())
+
+
+def test_other_bodies_stream_both_ways(proxy, upstream):
+    gate = asyncio.Event()
+    upstream.play(Reply([b"first\n", gate, b"last\n"]))
+
+    def upload():
+        yield b"a" * 100
+        wait_until(lambda: upstream.active)
+        yield b"b"
+
+    with httpx.stream("POST", proxy.url + "/api/pull", content=upload(), timeout=30) as response:
+        lines = response.iter_lines()
+        assert next(lines) == "first"
+        upstream.open(gate)
+        assert list(lines) == ["last"]
+    assert upstream.requests[0].body == b"a" * 100 + b"b"
+
+
+def test_a_healthy_stream_arrives_promptly_and_byte_for_byte(proxy, upstream):
+    gate, stream = asyncio.Event(), events(CHAT, ["Hi", " there."])
+    upstream.play(Reply([*stream[:2], gate, *stream[2:]]))
+    with proxy.stream() as response:
+        chunks = response.iter_raw()
+        first = next(chunks)
+        upstream.open(gate)
+        assert first + b"".join(chunks) == b"".join(stream)
+
+
+def test_a_compressed_answer_is_filtered(proxy, upstream):
+    packed = gzip.compress(json.dumps(whole(CHAT, CALL)).encode())
+    headers = {
+        "content-type": "application/json",
+        "content-encoding": "gzip",
+        "content-length": str(len(packed)),
+    }
+    upstream.play(Reply([packed], headers=headers))
+    assert proxy.ask().json()["choices"][0]["finish_reason"] == "tool_calls"
+
+
+def test_garbage_and_errors_pass(proxy, upstream):
+    garbage = [bytes(range(256)) * 40, b"data: {\n\n", b"\xff" * 9]
+    upstream.play(Reply(garbage), Reply([b"slow down"], 429, {"retry-after": "3"}), Reply([b"not JSON"], 400))
+    assert proxy.ask(stream=True).content == b"".join(garbage)
+    busy = proxy.ask()
+    assert (busy.status_code, busy.text, busy.headers["retry-after"]) == (429, "slow down", "3")
+    assert proxy.request("POST", CHAT, content=b"{oops").text == "not JSON"
+    assert upstream.requests[-1].body == b"{oops"
+
+
+def test_an_upstream_that_is_down_is_a_502_in_the_callers_api(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with serving(tmp_path / "log", f"http://127.0.0.1:{closed.getsockname()[1]}") as proxy:
+            chat, messages, tags = proxy.ask(), proxy.ask(MESSAGES), proxy.request("GET", "/api/tags")
+            assert proxy.count("errors_total", code="upstream_unreachable") == 3
+    assert chat.status_code == messages.status_code == tags.status_code == 502
+    assert "is it running?" in chat.json()["error"]["message"]
+    assert messages.json()["type"] == "error"
+    assert "is it running?" in tags.json()["error"]
+
+
+@pytest.mark.parametrize(("trouble", "status"), [(STALL, 504), (RESET, 502)], ids=["stall", "reset"])
+def test_an_upstream_that_breaks_off_is_never_a_success(start, upstream, trouble, status):
+    proxy = start("--timeout", "1")
+    for sent in [[], OPENING[:1]]:
+        upstream.play(Reply([*sent, trouble]))
+        assert proxy.ask(stream=True).status_code == status
+    gate = asyncio.Event()
+    upstream.play(Reply([*OPENING, gate, trouble]))
+    with proxy.stream() as response:
+        upstream.open(gate)
+        with pytest.raises(httpx.RemoteProtocolError):
+            response.read()
+
+
+@pytest.mark.parametrize("path", [CHAT, "/api/pull"])
+@pytest.mark.parametrize("sent", [0, 1, 2], ids=["before the head", "while held", "in the stream"])
+def test_a_client_that_leaves_cancels_the_upstream(proxy, upstream, path, sent):
+    upstream.play(Reply([*OPENING[:sent], STALL]))
+    logged = proxy.log
+    with pytest.raises(httpx.ReadTimeout):
+        proxy.request("POST", path, json=question(stream=True), timeout=0.3)
+    wait_until(lambda: upstream.requests and upstream.active == 0)
+    assert (len(upstream.requests), proxy.count("open_requests"), proxy.log) == (1, 0, logged)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the kernel does the dropping")
+def test_a_client_that_stops_reading_is_dropped(start, upstream):
+    proxy = start("--timeout", "1")
+    upstream.play(Reply([b"x" * (1 << 20)] * 200))
+    with httpx.stream("GET", proxy.url + "/file"):
+        wait_until(lambda: upstream.active == 0 and proxy.count("open_requests") == 0)
+
+
+def test_a_request_past_the_limit_is_refused(start, upstream):
+    proxy = start(toml="max_request_bytes = 1000")
+    for content in [b" " * 1001, iter([b" " * 600] * 2)]:
+        response = proxy.request("POST", CHAT, content=content)
+        assert response.status_code == 413
+        assert "max_request_bytes" in response.text
+    assert upstream.requests == []
