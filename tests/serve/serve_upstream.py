@@ -13,6 +13,7 @@ from aiohttp import web
 
 STALL = object()
 RESET = object()
+ECHO = object()
 
 CHAT, RESPONSES, MESSAGES, OLLAMA = "/v1/chat/completions", "/v1/responses", "/v1/messages", "/api/chat"
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -127,6 +128,7 @@ class Received:
     target: str
     headers: object
     body: bytes
+    port: int
 
     @property
     def json(self):
@@ -162,11 +164,13 @@ class Upstream:
         self.active += 1
         try:
             received = Received(
-                request.method, request.raw_path, request.headers, await request.content.read()
+                request.method, request.raw_path, request.headers, await request.content.read(), request.transport.get_extra_info("peername")[1]
             )
             reply = self.script[min(len(self.requests), len(self.script) - 1)]
             self.requests.append(received)
             reply = reply(received) if callable(reply) else reply
+            if reply is ECHO:
+                return await self.echo(request)
             return await self.send(request, self.say(received, reply) if isinstance(reply, str) else reply)
         finally:
             self.active -= 1
@@ -176,6 +180,16 @@ class Upstream:
         if received.json.get("stream", api == OLLAMA):
             return stream_reply(api, events(api, [text[at : at + 5] for at in range(0, len(text), 5)]))
         return json_reply(whole(api, text))
+
+    async def echo(self, request):
+        peer = web.WebSocketResponse(protocols=["realtime"])
+        await peer.prepare(request)
+        async for message in peer:
+            if message.data == "bye":
+                await peer.close(code=4000, message=b"as asked")
+            else:
+                await (peer.send_str if isinstance(message.data, str) else peer.send_bytes)(message.data)
+        return peer
 
     async def send(self, request, reply):
         response = web.StreamResponse(status=reply.status, headers=reply.headers)
@@ -196,7 +210,7 @@ class Upstream:
 
 
 @contextlib.contextmanager
-def running(host="127.0.0.1"):
+def running(host="127.0.0.1", tls=None):
     upstream = Upstream()
     loop = upstream.loop = asyncio.new_event_loop()
 
@@ -204,11 +218,11 @@ def running(host="127.0.0.1"):
         upstream.server = web.Server(upstream.handle, handler_cancellation=True, auto_decompress=False)
         runner = web.ServerRunner(upstream.server, shutdown_timeout=0.1)
         await runner.setup()
-        await web.TCPSite(runner, host, 0, backlog=2048).start()
+        await web.TCPSite(runner, host, 0, backlog=2048, ssl_context=tls).start()
         return runner
 
     runner = loop.run_until_complete(start())
-    upstream.url = f"http://{host}:{runner.addresses[0][1]}"
+    upstream.url = f"{'https' if tls else 'http'}://{host}:{runner.addresses[0][1]}"
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:

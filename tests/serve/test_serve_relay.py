@@ -3,17 +3,24 @@
 import asyncio
 import gzip
 import json
+import shutil
 import socket
+import ssl
+import subprocess
+import time
+import zlib
 import sys
 
+import aiohttp
 import httpx
 import pytest
 from serve_process import serving
-from serve_upstream import CALL, CHAT, MESSAGES, RESET, STALL, Reply, events, question, wait_until, whole
+from serve_upstream import ECHO, running, CALL, CHAT, MESSAGES, RESET, STALL, Reply, events, question, wait_until, whole
 
 from llm_hygiene._serve.upstream import Upstream
 
 OPENING = events(CHAT, ["Hi"])[:2]
+LARGE = events(CHAT, [" word" * 20_000])[1]
 
 
 @pytest.mark.parametrize(
@@ -152,10 +159,11 @@ def test_a_client_that_leaves_cancels_the_upstream(proxy, upstream, path, sent):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the kernel does the dropping")
-def test_a_client_that_stops_reading_is_dropped(start, upstream):
+@pytest.mark.parametrize("path", [CHAT, "/file"])
+def test_a_client_that_stops_reading_is_dropped(start, upstream, path):
     proxy = start("--timeout", "1")
-    upstream.play(Reply([b"x" * (1 << 20)] * 200))
-    with httpx.stream("GET", proxy.url + "/file"):
+    upstream.play(Reply([*OPENING, *[LARGE] * 2000]))
+    with httpx.stream("POST", proxy.url + path, json=question(stream=True)):
         wait_until(lambda: upstream.active == 0 and proxy.count("open_requests") == 0)
 
 
@@ -166,3 +174,72 @@ def test_a_request_past_the_limit_is_refused(start, upstream):
         assert response.status_code == 413
         assert "max_request_bytes" in response.text
     assert upstream.requests == []
+
+
+def test_a_slow_client_holds_the_upstream_back_and_loses_nothing(proxy, upstream):
+    stream = [*OPENING, *[LARGE] * 600, *events(CHAT, [])[1:]]
+    upstream.play(Reply(stream))
+    with proxy.stream() as response:
+        time.sleep(1)
+        assert upstream.active == 1
+        assert response.read() == b"".join(stream)
+
+
+def read_in_two_parts(proxy, upstream, chunks, headers):
+    """The second part comes when the stream is flowing."""
+    gate = asyncio.Event()
+    upstream.play(Reply([*chunks[:2], gate, *chunks[2:]], headers={"content-type": "text/event-stream", **headers}))
+    with proxy.stream() as response:
+        upstream.open(gate)
+        return response.read()
+
+
+def test_a_compressed_stream_is_filtered(proxy, upstream):
+    packer = zlib.compressobj(wbits=31)
+    stream = events(CHAT, ["Hi", " word" * 300_000, ".\n", CALL])
+    chunks = [packer.compress(event) + packer.flush(zlib.Z_SYNC_FLUSH) for event in stream] + [packer.flush()]
+    received = read_in_two_parts(proxy, upstream, chunks, {"content-encoding": "gzip"})
+    assert (received.count(b" word"), b'"tool_calls"' in received) == (300_000, True)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_tls_is_verified_and_its_connection_is_used_again(tmp_path):
+    pem = tmp_path / "server.pem"
+    name = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", pem, "-out", pem, *name]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    stream = events(CHAT, ["Hi", " there", "."])
+    with running(tls=tls) as upstream:
+        with serving(tmp_path / "log", upstream.url) as proxy:
+            assert "TLS" in proxy.ask().json()["error"]["message"]
+        with serving(tmp_path / "log", upstream.url, env={"SSL_CERT_FILE": str(pem)}) as proxy:
+            ports = set()
+            for _ in range(3):
+                assert read_in_two_parts(proxy, upstream, stream, {}) == b"".join(stream)
+                ports.add(upstream.requests[0].port)
+            assert (len(ports), proxy.log) == (1, "")
+
+
+def test_a_websocket_is_relayed(proxy, upstream):
+    async def talk():
+        async with aiohttp.ClientSession(proxy.url) as session:
+            async with session.ws_connect("/v1/realtime?a=1", protocols=["other", "realtime"]) as peer:
+                await peer.send_str(CALL)
+                await peer.send_bytes(b"\xff")
+                await peer.send_str("bye")
+                assert [await peer.receive_str(), await peer.receive_bytes()] == [CALL, b"\xff"]
+                assert (peer.protocol, *(await peer.receive())[1:]) == ("realtime", 4000, "as asked")
+            async with session.ws_connect("/v1/realtime"):
+                pass
+            for path, status in [("/v1/responses", 426), ("/locked", 401), ("/moved", 502)]:
+                with pytest.raises(aiohttp.WSServerHandshakeError) as refused:
+                    await session.ws_connect(path)
+                assert refused.value.status == status
+
+    upstream.play(ECHO, ECHO, Reply([], 401), Reply([], 307, {"location": upstream.url + "/elsewhere"}))
+    asyncio.run(talk())
+    assert [r.target for r in upstream.requests] == ["/v1/realtime?a=1", "/v1/realtime", "/locked", "/moved"]
+    wait_until(lambda: proxy.count("open_requests") == 0)
+    assert ".py:" not in proxy.log

@@ -21,7 +21,10 @@ from llm_hygiene._native import __version__, error_body, model_of
 from llm_hygiene._options import Api, Settings
 from llm_hygiene._serve.config import Config
 from llm_hygiene._serve.guard import Guard, Refusal
-from llm_hygiene._serve.relay import UPSTREAM_ERRORS, Client, Relay, encoded, end_to_end, failure, timeout
+from llm_hygiene._serve.relay import Relay, timeout
+from llm_hygiene._serve.client import UPSTREAM_ERRORS, Client, failure
+from llm_hygiene._serve.headers import encoded, end_to_end
+from llm_hygiene._serve.websocket import relay_websocket
 from llm_hygiene.metrics import TurnCounters
 
 HEALTH = "/hygiene/health"
@@ -78,6 +81,8 @@ class Proxy:
     ) -> web.StreamResponse | Refusal:
         headers = end_to_end(request.headers)
         url = self._config.upstream.url_of(self._guard.swap_credentials(headers, request.raw_path, api))
+        if request.method == "GET" and web.WebSocketResponse().can_prepare(request):
+            return await relay_websocket(self._client, request, url, headers)
         if endpoint is None:
             _invite_body(request)
             return await relay.untouched(url, headers, request.content if request.body_exists else None)

@@ -1,0 +1,113 @@
+"""Relays a flowing stream from the socket's own callback.
+
+Waking a task and setting a timer for each event take two fifths of a plain relay's time. So while nothing needs
+awaiting, this stands between the upstream's transport and aiohttp, which still does all the parsing. At the end
+of the body, on an error, or when the client falls behind, it steps aside and the task goes on from there.
+"""
+
+import asyncio
+import math
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+
+from llm_hygiene._exchange import Exchange
+
+_MAX_UNSENT_BYTES = 1 << 16
+_CHECKS_PER_TIMEOUT = 10
+
+
+async def take_shortcut(upstream: aiohttp.ClientResponse, exchange: Exchange, client: asyncio.Transport) -> None:
+    """`client` has been sent the head of a chunked response."""
+    connection = upstream.connection
+    if connection is None or connection.protocol is None or connection.transport is None:
+        return
+    shortcut = _Shortcut(connection.transport, connection.protocol, upstream.content, exchange, client)
+    if shortcut.relay():
+        await shortcut.stand_in()
+
+
+class _Shortcut(asyncio.Protocol):
+    def __init__(
+        self,
+        transport: asyncio.Transport,
+        parser: ResponseHandler,
+        content: aiohttp.StreamReader,
+        exchange: Exchange,
+        client: asyncio.Transport,
+    ) -> None:
+        self._transport = transport
+        self._parser = parser
+        self._content = content
+        self._exchange = exchange
+        self._client = client
+        self._timeout = parser.read_timeout
+        self._left = asyncio.Event()
+        self._error: Exception | None = None
+
+    def relay(self) -> bool:
+        """Sends on what has been parsed. Returns whether the shortcut is still of use."""
+        client, exchange = self._client, self._exchange
+        while exchange.is_reading and not client.is_closing() and client.get_write_buffer_size() < _MAX_UNSENT_BYTES:
+            chunk = self._content.read_nowait()
+            if not chunk:
+                return not self._content.is_eof()
+            if data := exchange.feed(chunk):
+                client.write(b"%x\r\n%b\r\n" % (len(data), data))
+        return False
+
+    async def stand_in(self) -> None:
+        self._set_timeout(None)
+        self._transport.set_protocol(self)
+        self._watch(-1, 0)
+        try:
+            await self._left.wait()
+        finally:
+            self._watchdog.cancel()
+            self._leave()
+        if self._error is not None:
+            raise self._error
+
+    def _watch(self, bytes_seen: int, silent_checks: int) -> None:
+        total = self._content.total_bytes
+        silent_checks = silent_checks + 1 if total == bytes_seen else 0
+        if silent_checks == _CHECKS_PER_TIMEOUT:
+            return self._leave(aiohttp.SocketTimeoutError())
+        pause = (self._timeout or math.inf) / _CHECKS_PER_TIMEOUT
+        self._watchdog = asyncio.get_running_loop().call_later(pause, self._watch, total, silent_checks)
+
+    def _leave(self, error: Exception | None = None) -> None:
+        """At the end of the body this must not wait for the task, since the connection is back in the pool."""
+        if self._left.is_set():
+            return
+        self._error = error
+        self._left.set()
+        if not self._transport.is_closing():
+            self._transport.set_protocol(self._parser)
+            if not self._content.is_eof():
+                self._set_timeout(self._timeout)
+
+    def _set_timeout(self, seconds: float | None) -> None:
+        self._parser.read_timeout = seconds
+        self._parser.start_timeout()
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            self._parser.data_received(data)
+            if not self.relay():
+                self._leave()
+        except Exception as error:
+            self._leave(error)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._parser.connection_lost(exc)
+        self._leave()
+
+    def eof_received(self) -> None:
+        self._parser.eof_received()
+
+    def pause_writing(self) -> None:
+        self._parser.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._parser.resume_writing()
