@@ -146,7 +146,9 @@ async def per_event(server, pace):
         for reader in readers:
             reader.cancel()
     for stream in received:
-        assert (ANSWER.rstrip() * 9).startswith(traffic.text_of("openai-chat", bytes(stream).rpartition(b"\n\n")[0]))
+        assert (ANSWER.rstrip() * 9).startswith(
+            traffic.text_of("openai-chat", bytes(stream).rpartition(b"\n\n")[0])
+        )
     return cost
 
 

@@ -164,7 +164,11 @@ class Upstream:
         self.active += 1
         try:
             received = Received(
-                request.method, request.raw_path, request.headers, await request.content.read(), request.transport.get_extra_info("peername")[1]
+                request.method,
+                request.raw_path,
+                request.headers,
+                await request.content.read(),
+                request.transport.get_extra_info("peername")[1],
             )
             reply = self.script[min(len(self.requests), len(self.script) - 1)]
             self.requests.append(received)

@@ -7,15 +7,28 @@ import shutil
 import socket
 import ssl
 import subprocess
+import sys
 import time
 import zlib
-import sys
 
 import aiohttp
 import httpx
 import pytest
 from serve_process import serving
-from serve_upstream import ECHO, running, CALL, CHAT, MESSAGES, RESET, STALL, Reply, events, question, wait_until, whole
+from serve_upstream import (
+    CALL,
+    CHAT,
+    ECHO,
+    MESSAGES,
+    RESET,
+    STALL,
+    Reply,
+    events,
+    question,
+    running,
+    wait_until,
+    whole,
+)
 
 from llm_hygiene._serve.upstream import Upstream
 
@@ -188,7 +201,9 @@ def test_a_slow_client_holds_the_upstream_back_and_loses_nothing(proxy, upstream
 def read_in_two_parts(proxy, upstream, chunks, headers):
     """The second part comes when the stream is flowing."""
     gate = asyncio.Event()
-    upstream.play(Reply([*chunks[:2], gate, *chunks[2:]], headers={"content-type": "text/event-stream", **headers}))
+    upstream.play(
+        Reply([*chunks[:2], gate, *chunks[2:]], headers={"content-type": "text/event-stream", **headers})
+    )
     with proxy.stream() as response:
         upstream.open(gate)
         return response.read()

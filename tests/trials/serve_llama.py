@@ -1,26 +1,27 @@
 """Counts the calls that arrive from a real llama-server, with `llm-hygiene serve` before it and without.
 
-    python tests/trials/serve_llama.py path/to/llama-server path/to/model.gguf [--probe]
+    python tests/trials/serve_llama.py LLAMA_SERVER MODEL.gguf [--probe]
 
 The server's own parser is off, as it is for a model whose format it does not know. Two earlier turns show the
-model how to write a call, which a small one needs. `--probe` also runs `canitoolcall probe`, and then again
-with the server's parser on. Needs the dev group.
+model how to write a call. `--probe` runs `canitoolcall probe` instead, and once more with the parser on. Its
+questions show no call, so hermes.jinja describes the tools to the model. Needs the dev group.
 """
 
 import argparse
 import json
-import re
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import anthropic
 import httpx
 import openai
 
 HOST = "127.0.0.1"
+TEMPLATE = Path(__file__).with_name("hermes.jinja")
 TOOLS = {
     "get_weather": ("Get the weather", {"city": {"type": "string"}}),
     "add": ("Add numbers", {"a": {"type": "integer"}, "b": {"type": "integer"}}),
@@ -150,15 +151,17 @@ def main():
     parser.add_argument("--probe", action="store_true")
     args = parser.parse_args()
     llama = [args.server, "-m", args.model, "-t", "1", "-np", "1", "--temp", "0", "-n", "200"]
-    llama += ["--chat-template", "chatml"]
+    llama += ["--chat-template-file", TEMPLATE] if args.probe else ["--chat-template", "chatml"]
+    trial = probe if args.probe else count_calls
     with (
         running(*llama, "--skip-chat-parsing") as direct,
         running(sys.executable, "-m", "llm_hygiene", "serve", direct) as proxied,
     ):
-        for label, url in [("Without the proxy", direct), ("Through the proxy", proxied)]:
-            count_calls(label, url)
-            if args.probe:
-                probe(label, url)
+        trial("Without the proxy", direct)
+        trial("Through the proxy", proxied)
+    if args.probe:
+        with running(*llama) as parsing:
+            probe("With the server's own parser", parsing)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ EXIT_READER_LEFT = 141
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="llm-hygiene",
-        description="Clean models' output, count their failed tool calls, or find what broke a prompt cache.",
+        description="Clean models' output, here or as a proxy; count failed calls; find what broke a cache.",
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for subcommand in SUBCOMMANDS:

@@ -93,7 +93,6 @@ def failure(error: BaseException) -> Refusal:
     return Refusal(502, "upstream_broke_off", f"the upstream broke off ({type(error).__name__})")
 
 
-
 async def _refuse_redirects(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:

@@ -10,8 +10,6 @@ _OF_ONE_CONNECTION = (
 )
 
 
-
-
 def end_to_end(headers: CIMultiDictProxy[str]) -> CIMultiDict[str]:
     """The headers that a proxy passes on."""
     passed = headers.copy()
@@ -27,5 +25,3 @@ def encoded(headers: Mapping[str, str]) -> list[tuple[bytes, bytes]]:
 
 def decoded(headers: Iterable[tuple[bytes, bytes]]) -> CIMultiDict[str]:
     return CIMultiDict((name.decode(), value.decode("utf-8", "surrogateescape")) for name, value in headers)
-
-

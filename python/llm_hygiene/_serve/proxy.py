@@ -19,11 +19,11 @@ from llm_hygiene._endpoints import Endpoint, endpoint_of
 from llm_hygiene._exchange import Exchange
 from llm_hygiene._native import __version__, error_body, model_of
 from llm_hygiene._options import Api, Settings
+from llm_hygiene._serve.client import UPSTREAM_ERRORS, Client, failure
 from llm_hygiene._serve.config import Config
 from llm_hygiene._serve.guard import Guard, Refusal
-from llm_hygiene._serve.relay import Relay, timeout
-from llm_hygiene._serve.client import UPSTREAM_ERRORS, Client, failure
 from llm_hygiene._serve.headers import encoded, end_to_end
+from llm_hygiene._serve.relay import Relay, timeout
 from llm_hygiene._serve.websocket import relay_websocket
 from llm_hygiene.metrics import TurnCounters
 

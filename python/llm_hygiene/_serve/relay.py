@@ -7,20 +7,16 @@ response's block then closes the upstream's connection.
 import asyncio
 import logging
 import sys
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractAsyncContextManager
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import web
-from multidict import CIMultiDict, CIMultiDictProxy
+from multidict import CIMultiDict
 from yarl import URL
 
 from llm_hygiene._exchange import Exchange
 from llm_hygiene._serve.client import UPSTREAM_ERRORS, Client, failure
 from llm_hygiene._serve.headers import decoded, encoded, end_to_end
 from llm_hygiene._serve.shortcut import take_shortcut
-from llm_hygiene._serve.guard import Refusal, is_loopback
 
 if sys.version_info >= (3, 11):
     from asyncio import timeout as timeout

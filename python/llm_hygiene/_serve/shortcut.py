@@ -1,8 +1,8 @@
 """Relays a flowing stream from the socket's own callback.
 
-Waking a task and setting a timer for each event take two fifths of a plain relay's time. So while nothing needs
-awaiting, this stands between the upstream's transport and aiohttp, which still does all the parsing. At the end
-of the body, on an error, or when the client falls behind, it steps aside and the task goes on from there.
+Waking a task and setting a timer for each event take two fifths of a plain relay's time. So while nothing
+needs awaiting, this stands between the upstream's transport and aiohttp, which still does all the parsing. At
+the body's end, on an error, or when the client falls behind, it steps aside and the task goes on from there.
 """
 
 import asyncio
@@ -17,7 +17,9 @@ _MAX_UNSENT_BYTES = 1 << 16
 _CHECKS_PER_TIMEOUT = 10
 
 
-async def take_shortcut(upstream: aiohttp.ClientResponse, exchange: Exchange, client: asyncio.Transport) -> None:
+async def take_shortcut(
+    upstream: aiohttp.ClientResponse, exchange: Exchange, client: asyncio.Transport
+) -> None:
     """`client` has been sent the head of a chunked response."""
     connection = upstream.connection
     if connection is None or connection.protocol is None or connection.transport is None:
@@ -48,7 +50,11 @@ class _Shortcut(asyncio.Protocol):
     def relay(self) -> bool:
         """Sends on what has been parsed. Returns whether the shortcut is still of use."""
         client, exchange = self._client, self._exchange
-        while exchange.is_reading and not client.is_closing() and client.get_write_buffer_size() < _MAX_UNSENT_BYTES:
+        while (
+            exchange.is_reading
+            and not client.is_closing()
+            and client.get_write_buffer_size() < _MAX_UNSENT_BYTES
+        ):
             chunk = self._content.read_nowait()
             if not chunk:
                 return not self._content.is_eof()
@@ -77,7 +83,7 @@ class _Shortcut(asyncio.Protocol):
         self._watchdog = asyncio.get_running_loop().call_later(pause, self._watch, total, silent_checks)
 
     def _leave(self, error: Exception | None = None) -> None:
-        """At the end of the body this must not wait for the task, since the connection is back in the pool."""
+        """This cannot wait for the task: at the body's end, the connection is already back in the pool."""
         if self._left.is_set():
             return
         self._error = error

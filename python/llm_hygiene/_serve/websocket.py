@@ -23,7 +23,9 @@ async def relay_websocket(
         return Refusal(426, "websocket_unfiltered", "this API is filtered only over HTTP")
     log_unfiltered("it is a WebSocket")
     offered = ",".join(headers.getall("sec-websocket-protocol", ())).replace(",", " ").split()
-    headers = CIMultiDict(pair for pair in headers.items() if not pair[0].lower().startswith("sec-websocket-"))
+    headers = CIMultiDict(
+        pair for pair in headers.items() if not pair[0].lower().startswith("sec-websocket-")
+    )
     try:
         async with client.open_websocket(url, headers, offered) as upstream:
             agreed = [upstream.protocol] if upstream.protocol else []
@@ -32,7 +34,9 @@ async def relay_websocket(
             await asyncio.gather(_carry(caller, upstream), _carry(upstream, caller))
             return caller
     except aiohttp.WSServerHandshakeError as error:
-        return Refusal(error.status if error.status >= 400 else 502, "websocket_refused", "the upstream refused it")
+        return Refusal(
+            error.status if error.status >= 400 else 502, "websocket_refused", "the upstream refused it"
+        )
 
 
 async def _carry(source: Side, sink: Side) -> None:

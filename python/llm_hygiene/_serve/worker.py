@@ -12,10 +12,10 @@ from aiohttp import web
 from prometheus_client import disable_created_metrics
 
 from llm_hygiene._serve import log
+from llm_hygiene._serve.client import Client
 from llm_hygiene._serve.config import Config
 from llm_hygiene._serve.guard import is_loopback
 from llm_hygiene._serve.proxy import Proxy
-from llm_hygiene._serve.client import Client
 
 if sys.platform == "win32":
     from asyncio import run as run_loop
