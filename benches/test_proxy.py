@@ -30,8 +30,8 @@ HOST = "127.0.0.1"
 BENCHES = Path(__file__).parent
 PEERS = os.pathsep.join([str(BENCHES / ".peers" / "proxies" / "bin"), os.environ["PATH"]])
 ROUNDS = 5
-STREAMS = 100
-WINDOW_SECONDS = 3
+EVENTS_A_STREAM = 100
+REQUEST_SECONDS = 3
 START_SECONDS = 180
 LITELLM_DOWNLOADS = [
     "MODEL_COST_MAP",
@@ -119,13 +119,13 @@ def session():
     return aiohttp.ClientSession(headers=headers, raise_for_status=True)
 
 
-async def per_event(server, pace):
+async def per_event(server, streams, pace):
     """Measured once all streams flow, so that opening them is not counted."""
     body = traffic.request("openai-chat") | {
         "stream": True,
         "messages": [{"role": "user", "content": str(pace)}],
     }
-    received = [bytearray() for _ in range(STREAMS)]
+    received = [bytearray() for _ in range(streams)]
 
     async def read(client, stream):
         async with client.post(server.url + PATH, json=body) as response:
@@ -141,7 +141,7 @@ async def per_event(server, pace):
             for ended in (await asyncio.wait(readers, timeout=0.2))[0]:
                 raise AssertionError(f"{server.name} ended a stream") from ended.exception()
         events_before, cpu_before = events(), server.cpu_ns()
-        await asyncio.sleep(WINDOW_SECONDS)
+        await asyncio.sleep(EVENTS_A_STREAM * pace)
         cost = (server.cpu_ns() - cpu_before) / (events() - events_before)
         for reader in readers:
             reader.cancel()
@@ -165,7 +165,7 @@ def long_request():
 
 async def per_request(server, body):
     async with session() as client:
-        count, cpu_before, deadline = 0, server.cpu_ns(), time.monotonic() + WINDOW_SECONDS
+        count, cpu_before, deadline = 0, server.cpu_ns(), time.monotonic() + REQUEST_SECONDS
         while time.monotonic() < deadline:
             async with client.post(server.url + PATH, data=body) as response:
                 assert (await response.json())["choices"][0]["message"]["content"] == ANSWER
@@ -175,9 +175,9 @@ async def per_request(server, body):
 
 @pytest.fixture
 def compare(record, ours, pytestconfig):
-    def run(work, per, theirs, target, measure, setting):
+    def run(work, per, theirs, target, measure, *settings):
         rounds = [
-            [asyncio.run(measure(server, setting)) for server in (ours, theirs)]
+            [asyncio.run(measure(server, *settings)) for server in (ours, theirs)]
             for _ in range(1 if pytestconfig.getoption("benchmark_disable") else ROUNDS)
         ]
         own_ns, their_ns = map(statistics.median, zip(*rounds, strict=True))
@@ -187,7 +187,7 @@ def compare(record, ours, pytestconfig):
 
 
 def test_events_beside_the_router(compare, router):
-    compare(f"{STREAMS} streams, an event every 20 ms", "event", router, 1 / 1.5, per_event, 0.02)
+    compare("100 streams, an event every 20 ms", "event", router, 1 / 1.5, per_event, 100, 0.02)
 
 
 def test_requests_beside_the_router(compare, router):
@@ -195,4 +195,5 @@ def test_requests_beside_the_router(compare, router):
 
 
 def test_events_beside_litellm(compare, litellm):
-    compare(f"{STREAMS} streams, an event every 100 ms", "event", litellm, 20, per_event, 0.1)
+    """A load that LiteLLM keeps up with on half a core."""
+    compare("30 streams, an event every 100 ms", "event", litellm, 20, per_event, 30, 0.1)
