@@ -219,7 +219,9 @@ def running(host="127.0.0.1", tls=None):
     loop = upstream.loop = asyncio.new_event_loop()
 
     async def start():
-        upstream.server = web.Server(upstream.handle, handler_cancellation=True, auto_decompress=False)
+        upstream.server = web.Server(
+            upstream.handle, handler_cancellation=True, auto_decompress=False, max_field_size=30_000
+        )
         runner = web.ServerRunner(upstream.server, shutdown_timeout=0.1)
         await runner.setup()
         await web.TCPSite(runner, host, 0, backlog=2048, ssl_context=tls).start()

@@ -105,7 +105,9 @@ def test_bedrock_is_filtered(proxy, upstream):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 @pytest.mark.parametrize(
-    "flags", [[], ["--http1.0"], ["--http2"], ["-H", "transfer-encoding: chunked"]], ids=str
+    "flags",
+    [[], ["--http1.0", "-H", "connection: keep-alive"], ["--http2"], ["-H", "transfer-encoding: chunked"]],
+    ids=str,
 )
 @pytest.mark.parametrize("prompt_size", [10, 2_000_000])
 def test_curl(proxy, upstream, flags, prompt_size):

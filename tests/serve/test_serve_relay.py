@@ -86,6 +86,12 @@ def test_other_requests_pass_untouched(proxy, upstream, method):
     assert set(headers) <= set(response.headers.multi_items())
 
 
+def test_a_long_header_passes_both_ways(proxy, upstream):
+    headers = {"x-long": "a" * 20_000}
+    upstream.play(lambda received: Reply([], headers={"x-long": received.headers["x-long"]}))
+    assert proxy.request("GET", "/", headers=headers).headers["x-long"] == headers["x-long"]
+
+
 def test_other_bodies_stream_both_ways(proxy, upstream):
     gate = asyncio.Event()
     upstream.play(Reply([b"first\n", gate, b"last\n"]))

@@ -10,6 +10,7 @@ from yarl import URL
 
 from llm_hygiene._serve.config import Config
 from llm_hygiene._serve.guard import Refusal, is_loopback
+from llm_hygiene._serve.headers import MAX_HEADER_BYTES
 
 UPSTREAM_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, asyncio.TimeoutError)
 
@@ -29,6 +30,7 @@ class Client:
                 connector_owner=False,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 middlewares=middlewares,
+                max_field_size=MAX_HEADER_BYTES,
                 skip_auto_headers=("accept", "accept-encoding", "content-type", "user-agent"),
                 timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=config.timeout),
             )

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 EXIT_BAD_INPUT = 2
 _NEEDED = ["aiohttp", "prometheus_client", "tomllib" if sys.version_info >= (3, 11) else "tomli"]
+_NEEDED += ["uvloop"] * (sys.platform != "win32")
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
+# aiohttp's own limit of 8 KB is too little for some tokens and cookies.
+MAX_HEADER_BYTES = 1 << 16
 _OF_ONE_CONNECTION = (
     *("connection", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade"),
     *("host", "expect", "proxy-authenticate", "proxy-authorization"),

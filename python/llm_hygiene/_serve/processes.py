@@ -66,13 +66,13 @@ def _announce(config: Config, listener: socket.socket) -> None:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    doing = "Watching, and changing nothing of," if config.policy.options.get("observe_only") else "Filtering"
+    mode = " in shadow mode, which changes nothing" if config.policy.options.get("observe_only") else ""
     lines = [
-        "Give your client this base URL:",
-        f"  {url}/v1  (OpenAI-compatible)",
-        f"  {url}     (Anthropic, Ollama, Gemini, Bedrock)",
-        *["Its API key is the proxy's token."] * (config.token is not None),
-        f"{doing} {config.upstream} with counts at {METRICS}",
+        f"Base URL: {url}/v1 for OpenAI-compatible clients",
+        f"          {url}    for Anthropic, Ollama, Gemini and Bedrock clients",
+        *["API key:  the proxy's token"] * (config.token is not None),
+        f"Upstream: {config.upstream}{mode}",
+        f"Counts:   {url}{METRICS}",
     ]
     print(*lines, sep="\n", flush=True)
 

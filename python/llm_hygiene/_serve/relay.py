@@ -118,5 +118,7 @@ class Relay:
 
     async def _start(self, status: int, headers: CIMultiDict[str]) -> web.StreamResponse:
         self.response = web.StreamResponse(status=status, headers=headers)
+        if self._request.version < aiohttp.HttpVersion11:
+            self.response.force_close()  # Nothing else can end a stream there.
         await self.response.prepare(self._request)
         return self.response

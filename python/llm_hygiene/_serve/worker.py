@@ -15,6 +15,7 @@ from llm_hygiene._serve import log
 from llm_hygiene._serve.client import Client
 from llm_hygiene._serve.config import Config
 from llm_hygiene._serve.guard import is_loopback
+from llm_hygiene._serve.headers import MAX_HEADER_BYTES
 from llm_hygiene._serve.proxy import Proxy
 
 if sys.platform == "win32":
@@ -50,7 +51,13 @@ async def _serve(config: Config, listener: socket.socket, on_ready: Callable[[],
 
     client = Client(config)
     proxy = Proxy(config, client, is_loopback(listener.getsockname()[0]))
-    server = web.Server(proxy.handle, handler_cancellation=True, access_log=None, auto_decompress=False)
+    server = web.Server(
+        proxy.handle,
+        handler_cancellation=True,
+        access_log=None,
+        auto_decompress=False,
+        max_field_size=MAX_HEADER_BYTES,
+    )
     runner = web.ServerRunner(server, shutdown_timeout=_POLL_SECONDS)
     await runner.setup()
     site = web.SockSite(runner, listener, backlog=BACKLOG)
