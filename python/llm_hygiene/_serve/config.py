@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-import llm_hygiene
+from llm_hygiene._native import Dialect
 from llm_hygiene._options import Fallback, OnTurn, Settings
 from llm_hygiene._serve import schema
 from llm_hygiene._serve.schema import ConfigError
@@ -163,10 +163,10 @@ def _policy(base: Policy, table: Table, where: str, upstream: Upstream) -> Polic
     return Policy(options, tuple(_fallback(row, f"{where}fallbacks[{at}].", upstream) for at, row in rows))
 
 
-def _dialect(row: Table, where: str) -> "llm_hygiene.Dialect":
+def _dialect(row: Table, where: str) -> Dialect:
     schema.check(row, schema.DIALECT, where, "name", "sample")
     try:
-        return llm_hygiene.Dialect(row["name"], row["sample"])
+        return Dialect(row["name"], row["sample"])
     except ValueError as error:
         raise ConfigError(f"{where}sample: {error}") from error
 
