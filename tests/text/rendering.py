@@ -222,7 +222,10 @@ DIALECTS = {
     "name-attribute": Dialect(tagged('<tool_call name="%s">%s</tool_call>', PARAMETER)),
     "glaive": Dialect(envelope("<functioncall> %s")),
     "sarashina": Dialect(
-        lambda name, arguments: repr({"name": name, "arguments": arguments}), "<|tool_calls|>[%s]", ", ", reserved=("'",)
+        lambda name, arguments: repr({"name": name, "arguments": arguments}),
+        "<|tool_calls|>[%s]",
+        ", ",
+        reserved=("'",),
     ),
     "gigachat-3": Dialect(envelope("<|message_sep|>\n\nfunction call<|role_sep|>\n%s"), separator=""),
     "ergo": Dialect(envelope("<ctrl3>%s<ctrl4>")),

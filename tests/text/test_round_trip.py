@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from custom_dialects import random_custom, random_renaming
 from driving import decoded, exact, random_split, streamed, summary
 from rendering import DIALECTS
 
@@ -53,28 +54,48 @@ def random_value(rng, schema, reserved):
     return rng.random() < 0.5
 
 
-def random_turn(rng, dialect):
+def random_turn(rng, dialect, **options):
     schemas = {name: random_object_schema(rng) for name in ("lookup", "Send_Mail2", "fs.read")}
     names = rng.choices(list(schemas), k=rng.randint(1, 3))
     calls = [(name, random_value(rng, schemas[name], dialect.reserved)) for name in names]
-    return Hygiene({"name": name, "input_schema": schema} for name, schema in schemas.items()), calls
+    return Hygiene(
+        [{"name": name, "input_schema": schema} for name, schema in schemas.items()], **options
+    ), calls
 
 
 def test_every_dialect_has_a_renderer():
     assert sorted(DIALECTS) == sorted(name for name, _ in _dialects())
 
 
+def check_round_trip(rng, dialect, **options):
+    hygiene, calls = random_turn(rng, dialect, **options)
+    text = dialect.render(calls)
+    turn = hygiene.clean(text)
+    assert exact(decoded(turn.calls)) == exact(calls), text
+    assert turn.text in ("", "Checking."), text
+    for pieces in (list(text), random_split(text, rng)):
+        assert streamed(hygiene.stream(), pieces) == summary(turn), pieces
+
+
 @pytest.mark.parametrize("name", DIALECTS)
 def test_calls_come_back_at_any_split(name):
     rng = random.Random(name)
     for _ in range(100):
-        hygiene, calls = random_turn(rng, DIALECTS[name])
-        text = DIALECTS[name].render(calls)
-        turn = hygiene.clean(text)
-        assert exact(decoded(turn.calls)) == exact(calls), text
-        assert turn.text in ("", "Checking."), text
-        for pieces in (list(text), random_split(text, rng)):
-            assert streamed(hygiene.stream(), pieces) == summary(turn), pieces
+        check_round_trip(rng, DIALECTS[name])
+
+
+def test_renamed_calls_come_back():
+    rng = random.Random(0)
+    for _ in range(1000):
+        check_round_trip(rng, random_renaming(rng))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_calls_in_a_users_dialect_come_back(seed):
+    rng = random.Random(seed)
+    written, dialect = random_custom(rng)
+    for _ in range(20):
+        check_round_trip(rng, written, dialects=[dialect])
 
 
 @pytest.mark.parametrize("name", DIALECTS)

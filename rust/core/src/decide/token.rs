@@ -136,16 +136,16 @@ impl<'g> Lexer<'g, '_> {
             return Match::No;
         }
         let roles = grammar.markers.completions(text);
-        let trailer = if !roles.is_markup() || cursor.refutation().is_some() {
+        // These also close what a call may stand in.
+        let is_closing_mark = !matches!(text, [b'<' | b'[', ..] | [b']', _, ..]);
+        let trailer = if !roles.is_markup() || is_closing_mark || cursor.refutation().is_some() {
             return Match::No;
-        } else if cursor.follows_call() && text[0].is_ascii_punctuation() {
+        } else if cursor.follows_call() {
             let may_close =
                 roles.closes() & cursor.section.last() != 0 || roles.is(Flag::EndToken) && !truncated;
             let may_open = roles.opens() & self.config.policy.removes & grammar.marked != 0;
             if may_open && !may_close { Trailer::Opener } else { Trailer::Closer }
-        } else if cursor.channel.is_framed() && is_bracket(text[0])
-            || text.starts_with(b"<|") && !cursor.opens_answer()
-        {
+        } else if cursor.channel.is_framed() || text.starts_with(b"<|") && !cursor.opens_answer() {
             Trailer::EndToken
         } else {
             return Match::No;

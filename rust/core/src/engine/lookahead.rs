@@ -190,9 +190,6 @@ impl Lookahead {
     fn pass(&mut self, letter: char, bytes: &[u8]) {
         self.cursor.place.step(letter, bytes);
         self.sentence.step(letter);
-        if self.mirror.take_if(|_| letter != ' ') == Some(letter) {
-            self.sentence = Sentence::Closed;
-        }
     }
 
     fn advance(&mut self, length: usize, characters: usize) {
@@ -231,6 +228,9 @@ impl Lookahead {
         if self.next.is_none() && !self.in_turn() {
             let starts_line = input.text[self.findings.markup_end..self.at].contains(&b'\n');
             self.next = Some(Next::of_prose(rest, starts_line)?);
+            if self.mirror.take() == Some(rest.text[0].into()) && !starts_line {
+                self.sentence = Sentence::Closed;
+            }
         }
         let (mut text, mut characters) = (&rest.text[..length], 0);
         while let Some((letter, length)) = first_char(text) {
@@ -331,6 +331,7 @@ impl Lookahead {
     }
 
     fn pass_closer(&mut self, length: usize) {
+        self.sentence.pause();
         self.cursor.pass_call_markup();
         self.advance(length, length);
         self.end_call();
@@ -387,7 +388,9 @@ impl Lookahead {
                 Some(b'}' | b']' | b')') => Remainder::Bracket,
                 _ => Remainder::Open,
             };
-            if !is_closed && let Some(end) = place.quotation_end(markup, *body_start) {
+            // Before its break, a value may have run past the end of the quotation.
+            let quoted = if is_closed { &markup[..self.findings.calls_end] } else { markup };
+            if let Some(end) = place.quotation_end(quoted, *body_start) {
                 (self.at, self.findings.after.enclosure) = (end, Some(Enclosure::Quotation));
             }
         }

@@ -76,11 +76,13 @@ impl<S: Sink> Engine<'_, S> {
 
     /// A header or a frame of a chat template that the model shows.
     pub(super) fn template(&mut self, marker: &Marker) {
+        // ChatML's `assistant` may end the template. Llama 3 has a blank line after each header.
+        let in_turn = is_user_header(&marker.roles) || self.rest().text[..marker.end].ends_with(b">");
         let cursor = &mut self.state.cursor;
         if cursor.consent.dialogue().is_none() && cursor.place.follows_question() {
             cursor.consent.withdraw();
         }
-        cursor.consent.enter(Dialogue::Template { in_turn: is_user_header(&marker.roles) });
+        cursor.consent.enter(Dialogue::Template { in_turn });
         self.show(marker.end);
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::pattern::{Next, Op, Pattern, Run};
 use super::vendor::{self, Vendor};
-use crate::scan::{LOOKAHEAD, is_name_byte, skip_some_space};
+use crate::scan::{LOOKAHEAD, first_char, is_name_byte, skip_some_space};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Match<T> {
@@ -224,11 +224,31 @@ impl Matcher<'_> {
         self.touch(at + length)
     }
 
+    fn field(&mut self, until: Option<char>, at: usize) -> usize {
+        let mut end = at;
+        while end - at < LOOKAHEAD {
+            match first_char(&self.text[end..]) {
+                Some((letter, length))
+                    if Some(letter) != until && (letter.is_alphanumeric() || "_-.".contains(letter)) =>
+                {
+                    end += length
+                }
+                Some(_) => break,
+                None => {
+                    self.hit_end = true;
+                    break;
+                }
+            }
+        }
+        end
+    }
+
     fn word(&mut self, run: Run, at: usize) -> Option<usize> {
         let end = match run {
             Run::Name(_) | Run::Id if matches!(self.text.get(at), Some(b'-' | b'.' | b':' | b'/')) => at,
             Run::Name(Some(until)) => self.repeat(at, |byte| byte != until && is_name_byte(byte)),
             Run::Name(None) | Run::Id => self.repeat(at, is_name_byte),
+            Run::Field(until) => self.field(until, at),
             Run::Key => self.repeat(at, |byte| !matches!(byte, b'<' | b'>' | b'\r' | b'\n')),
             Run::Attr => self.repeat(at, |byte| !matches!(byte, b'"' | b'\r' | b'\n')),
             Run::Junk => self.repeat(at, |byte| !matches!(byte, b'{' | b'\r' | b'\n')),

@@ -6,6 +6,7 @@
 //! | `{{`, `{space}` | an opening brace; exactly one space |
 //! | `{name}`, `{id}` | a tool's name, or a call id that holds one; captured |
 //! | `{key}`, `{attr}` | a key up to the next angle bracket, or up to the next quote; captured |
+//! | `{field}` | a key that is one word; captured |
 //! | `{kind}` | the word that gives a value's type; captured |
 //! | `{word}`, `{digits}` | letters, digits, `_` and `-`, or nothing; one digit or more |
 //! | `{junk}`, `{rest}` | the line up to its first `{`; up to its first closing bracket |
@@ -51,6 +52,8 @@ pub(super) enum Run {
     /// It ends early at this byte, with which the spelling goes on: the colon of `{name}:`.
     Name(Option<u8>),
     Id,
+    /// As a name, with the letters of any script.
+    Field(Option<char>),
     Key,
     Attr,
     Kind,
@@ -175,6 +178,9 @@ impl Op {
             "name" => {
                 let separator = rest.bytes().next().filter(|byte| !byte.is_ascii_alphanumeric());
                 Self::Run(Run::Name(separator.filter(|&byte| is_name_byte(byte))))
+            }
+            "field" => {
+                Self::Run(Run::Field(rest.chars().next().filter(|next| !next.is_ascii_alphanumeric())))
             }
             "id" => Self::Run(Run::Id),
             "key" => Self::Run(Run::Key),

@@ -241,10 +241,10 @@ fn fields(text: &str) -> Result<(Shape, String), SampleError> {
         let rest = part.trim_start();
         let space = &part[..part.len() - rest.len()];
         let indent = if space.contains('\n') { "{nl} ".into() } else { edge(space) };
-        format!("{indent}{}", spell(rest)).replace('\0', "{word}")
+        format!("{indent}{}", spell(rest)).replace('\0', "{field}")
     };
     let stem = assign.trim_end();
-    let assign = format!("{{name}}{}{}", spell(stem), edge(&assign[stem.len()..]));
+    let assign = format!("{{field}}{}{}", spell(stem), edge(&assign[stem.len()..]));
     let key_opener = common_length(lead.chars().rev(), between.chars().rev());
     let value_closer = common_length(between[..between.len() - key_opener].chars(), end.chars());
     let close = spell(&format!("{}{}", &lead[..lead.len() - key_opener], &end[value_closer..]));
@@ -253,7 +253,7 @@ fn fields(text: &str) -> Result<(Shape, String), SampleError> {
     let tag = lead.rfind(['<', '[']).map(|at| format!("{}{assign}", spell(&lead[at..]))).unwrap_or_default();
     Ok((
         Shape::Fields { first, next, tag, end: after_value(&end), quotes_strings },
-        close.replace('\0', "{word}"),
+        close.replace('\0', "{field}"),
     ))
 }
 

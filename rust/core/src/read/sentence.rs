@@ -30,7 +30,7 @@ impl Sentence {
         Self::Paused { after_colon: matches!(before, ':' | '：'), on_next_line: false }
     }
 
-    /// Another call stands in it.
+    /// More call markup stands in it.
     pub fn pause(&mut self) {
         *self = match *self {
             Self::Running { .. } => Self::open(' '),
@@ -44,14 +44,16 @@ impl Sentence {
     pub fn step(&mut self, letter: char) {
         *self = match (*self, letter) {
             (Self::Over | Self::Closed, _) | (Self::Paused { .. }, ' ' | '\t' | '\r') => return,
-            (Self::Paused { after_colon: false, on_next_line: false }, '\n') => {
-                Self::Paused { after_colon: false, on_next_line: true }
+            (Self::Paused { after_colon, on_next_line: false }, '\n') => {
+                Self::Paused { after_colon, on_next_line: true }
             }
-            (Self::Paused { on_next_line: true, .. }, _) if !letter.is_lowercase() => Self::Over,
-            // "Checking: <call> One moment."
-            (Self::Paused { after_colon: true, .. }, _) if letter == '\n' || letter.is_uppercase() => {
+            (Self::Paused { after_colon, on_next_line: true }, _)
+                if after_colon || !letter.is_lowercase() =>
+            {
                 Self::Over
             }
+            // "Checking: <call> One moment."
+            (Self::Paused { after_colon: true, .. }, _) if letter.is_uppercase() => Self::Over,
             (Self::Paused { .. }, _) => {
                 let is_lowercase = letter.is_lowercase() || letter == ',';
                 *self = Self::Running { is_lowercase, words: 0, after_space: true };

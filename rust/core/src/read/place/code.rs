@@ -22,7 +22,7 @@ struct Span {
     /// Text follows its opener without a space.
     is_tight: bool,
     is_on_this_line: bool,
-    is_literal: bool,
+    opened_on_markup: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -62,10 +62,20 @@ pub struct Code {
     has_run_on_line: bool,
 }
 
+impl Span {
+    fn is_literal(self) -> bool {
+        self.opened_on_markup && self.is_on_this_line
+    }
+}
+
 impl Code {
+    pub fn opened_on_markup(&self) -> bool {
+        self.span.is_some_and(|span| span.opened_on_markup)
+    }
+
     #[inline]
     pub fn is_quoting(&self) -> bool {
-        self.fence.is_some() || self.span.is_some_and(|span| span.is_literal)
+        self.fence.is_some() || self.span.is_some_and(Span::is_literal)
     }
 
     #[inline]
@@ -148,17 +158,18 @@ impl Code {
                 if span.length == run.length
                     && !run.before.opens_before(next)
                     && (span.is_tight || !is_fence_line)
-                    || span.length == run.length && span.is_literal =>
+                    || span.length == run.length && span.is_literal() =>
             {
                 marks.close(Family::Span);
-                self.span = Some(Span { is_literal: false, is_on_this_line: false, ..span });
+                self.span = Some(Span { opened_on_markup: false, is_on_this_line: false, ..span });
                 self.edge = self.edge.filter(|edge| edge.run.mark == b'~');
             }
             Some(span) if span.length != run.length && span.is_tight && span.is_on_this_line => {}
             _ => {
                 marks.open(Family::Span);
-                let (is_tight, is_literal) = (!next.is_whitespace(), "<[]{".contains(next));
-                self.span = Some(Span { length: run.length, is_tight, is_on_this_line: true, is_literal });
+                let (is_tight, opened_on_markup) = (!next.is_whitespace(), "<[]{".contains(next));
+                self.span =
+                    Some(Span { length: run.length, is_tight, is_on_this_line: true, opened_on_markup });
                 self.edge = self.edge.or(edge.filter(|_| run.length >= 3));
             }
         }
@@ -172,7 +183,10 @@ impl Code {
                 fence.nested = fence.nested.saturating_add(1);
             }
             // A string in the code ends here.
-            (Column::Indent, Rest::Nothing) if "\"'),;\\".contains(next) => {}
+            (Column::Indent, Rest::Nothing)
+                if "\"'\\".contains(next)
+                    && !marks.is_open(Family::Double)
+                    && !marks.is_open(Family::Single) => {}
             (Column::Indent, _) | (_, Rest::Spaces | Rest::AfterLanguage) => self.close_fence(true, marks),
             (_, Rest::Nothing) if next == '<' => self.close_fence(true, marks),
             _ => {}
@@ -217,7 +231,7 @@ impl Code {
         }
         self.has_run_on_line = false;
         if let Some(span) = &mut self.span {
-            (span.is_literal, span.is_on_this_line) = (false, false);
+            span.is_on_this_line = false;
         }
     }
 }

@@ -102,6 +102,8 @@ pub struct Marks {
     watched: u16,
     closed: Option<Family>,
     run: Option<Run>,
+    /// The open guillemets are German ones: »so«.
+    opens_inwards: bool,
     /// The last character opened a quotation.
     pub has_just_opened: bool,
 }
@@ -159,8 +161,12 @@ impl Marks {
         self.watched &= !(1 << family as u16);
     }
 
-    pub fn end_paragraph(&mut self) {
-        for family in [Family::Single, Family::Span, Family::Comment, Family::Bracket] {
+    /// A span that opened on markup goes on, since markup may hold a blank line.
+    pub fn end_paragraph(&mut self, keeps_span: bool) {
+        for family in [Family::Single, Family::Comment, Family::Bracket]
+            .into_iter()
+            .chain((!keeps_span).then_some(Family::Span))
+        {
             self.forget(family);
         }
     }
@@ -172,7 +178,7 @@ impl Marks {
 
     #[inline]
     pub fn settle(&mut self, next: char) {
-        if let Some(run) = self.run.take_if(|run| run.mark != next) {
+        if let Some(run) = self.run.take_if(|run| run.mark != next || !next.is_ascii()) {
             self.end_run(run, next);
         }
     }
@@ -203,6 +209,14 @@ impl Marks {
             ('„' | '‟' | '‚' | '「' | '『' | '《' | '〈' | '｢' | '〝', _) => true,
             (_, Family::Corner) => false,
             (_, Family::Triple) => !is_open,
+            // Some languages point them outwards, and some inwards.
+            (_, Family::Guillemet) if is_open && self.opens_inwards != matches!(mark, '«' | '‹') => {
+                before.opens_before(next)
+            }
+            (_, Family::Guillemet) if is_open => false,
+            (_, Family::Guillemet) => {
+                self.opens_inwards = matches!(mark, '»' | '›');
+                !self.opens_inwards || after != Side::Space && before != Side::Trailing }
             // An empty string: `x = ""`.
             _ if length == 2 && mark.is_ascii() && (!is_open || before == Side::Space) => return,
             // An apostrophe: "don't", "the '90s".

@@ -230,7 +230,7 @@ impl Place {
     fn end_line(&mut self) {
         let ends_quoted = self.is_quoted();
         if self.at_line_start() && !self.line.has_markup && !self.in_fence() {
-            self.marks.end_paragraph();
+            self.marks.end_paragraph(self.code.opened_on_markup());
         }
         self.above.end_line(self.line, self.recent, ends_quoted);
         self.code.end_line(&mut self.marks);
