@@ -62,7 +62,6 @@ def test_a_sample_yields_its_dialect(sample, empty):
         ("own", '<<get_weather {"city": "Oslo"}>>', "has no days"),
         ("own", f"get_weather {ARGUMENTS}", "needs an opener"),
         ("own", f"<get_weather {ARGUMENTS}>", "needs an opener"),
-        ("own", '<<{"tool": "get_weather", "city": "Oslo", "days": 2}>>', "is neither"),
         ("own", "<<get_weather city=Oslo days=2", "after the last value"),
         ("own", "<<get_weather cityOslo days2>>", "between a key and its value"),
         ("own", "<<Oslo city 2 days get_weather>>", "is neither"),

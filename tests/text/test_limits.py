@@ -72,6 +72,14 @@ def capped(start, unit, repeats=1_000_000):
         (OPEN_STRING[:-1], "[", "too_large"),
         ("[save(body=", "[", "too_large"),
         ("<|tool_call>call:save{body:", "{a:", "too_large"),
+        ("call:ping{}", "</tool_call>" * 20, "rescued"),
+        ("<think>" + hermes("ping"), "</tool_call>" * 20, "answer"),
+        ('It says "', "run <function=ping>{}</function> ", "answer"),
+        ("Run ", "(<function=ping>{}</function> ", "too_large"),
+        ("", "Use <function=save><parameter=body>, then ", "answer"),
+        ("<think>```\n", "</think>\n```\n```\n", "answer"),
+        ("analysisWe ", "think about an assistant ", "answer"),
+        ("", "<acme_" * 9, "answer"),
         (hermes("ping") + "<tool_response>", "made up " * 20, "rescued"),
         ("Hi\n<|im_start|>user\n", "made up " * 20, "answer"),
     ],
@@ -99,6 +107,11 @@ def test_thousands_of_tools_and_cyclic_references():
     schema = {"$defs": {"Node": node}, "properties": {"n": {"$ref": "#/$defs/Node"}}}
     tools = [{"name": f"tool_{index}", "parameters": schema} for index in range(5000)]
     assert decoded(Hygiene(tools).clean(claude("TOOL_4321", n=5)).calls) == [("tool_4321", {"n": 5})]
+
+
+def test_unknown_names_do_not_cost_a_search_of_all_tools():
+    tools = [f"tool_{index}" for index in range(200_000)]
+    assert Hygiene(tools).clean("<function=other>{}</function>" * 200_000).dead_reason == "unknown_tool"
 
 
 def test_the_size_limit_may_fall_anywhere_in_a_call():

@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
-use llm_hygiene_core::{Hygiene, Options, Outcome, Reasoning, Shown, Tool, Tools, Turn};
+use llm_hygiene_core::{
+    Dialect, Dialects, Hygiene, Options, Outcome, Reasoning, Shown, Tool, Tools, Turn, most_held,
+};
 
 use crate::{SCHEMA, assert_is_call, spell, split};
 
-static SETTINGS: LazyLock<[Hygiene; 7]> = LazyLock::new(|| {
+static SETTINGS: LazyLock<[Hygiene; 8]> = LazyLock::new(|| {
     let tools: Tools = [Tool::new("get_weather".into(), Some(SCHEMA.into()))].into_iter().collect();
     let with = |options| Hygiene::new(tools.clone(), options);
     [
@@ -14,11 +16,46 @@ static SETTINGS: LazyLock<[Hygiene; 7]> = LazyLock::new(|| {
         with(Options { starts_in_reasoning: true, ..Options::default() }),
         with(Options { reasoning: Reasoning::Keep, role_labels: vec!["Me:".into()], ..Options::default() }),
         with(Options { max_call_bytes: 100, ..Options::default() }),
+        with(Options { dialects: custom_dialects(), ..Options::default() }),
         Hygiene::new(Tools::default(), Options::default()),
         Hygiene::sanitizer(Options::default().role_labels),
         Hygiene::rescuer(tools.clone()),
     ]
 });
+
+fn custom_dialects() -> Dialects {
+    let samples = [
+        r#"«get_weather»{"city": "Oslo", "days": 2}«/»"#,
+        "@@get_weather|city=Oslo|days=2@@",
+        r#"Do get_weather(city="Oslo", days=2)"#,
+    ];
+    let dialect = |(index, sample)| Dialect::new(&format!("own-{index}"), sample).expect("a good sample");
+    Dialects::new(samples.into_iter().enumerate().map(dialect).collect()).expect("good dialects")
+}
+
+/// A start and then a loop, long enough to outgrow every hold, under a small `max_call_bytes`.
+pub fn loops(data: &[u8]) {
+    let [seed, cut, data @ ..] = data else { return };
+    let (start, unit) = data.split_at(usize::from(*cut) % (data.len() + 1));
+    let (start, unit) = (spell(start), spell(unit));
+    let repeats = (most_held(100) + 1000) / unit.len().max(1) + 1;
+    check(&SETTINGS[3], &format!("{start}{}", unit.repeat(repeats)), *seed);
+}
+
+/// Any text is a sample, or is refused.
+pub fn sample(data: &[u8]) {
+    let text = spell(data);
+    let parts: Vec<_> = text.splitn(4, '~').collect();
+    if let [open, lead, assign, end] = parts[..] {
+        let sample = format!("{open}get_weather{lead}city{assign}Oslo{lead}days{assign}2{end}");
+        if let Ok(dialect) = Dialect::new("own", &sample) {
+            let dialects = Dialects::new(vec![dialect]).expect("it was tried alone");
+            let hygiene =
+                Hygiene::new(SETTINGS[0].tools().clone(), Options { dialects, ..Options::default() });
+            check(&hygiene, &format!("{text}\n{sample}{text}"), data[0]);
+        }
+    }
+}
 
 pub fn engine(data: &[u8]) {
     if let [setting, seed, data @ ..] = data {
@@ -55,6 +92,7 @@ fn check(hygiene: &Hygiene, text: &str, seed: u8) -> Turn {
             Shown::Unchanged => delta,
             Shown::Changed(text) => str::from_utf8(text).expect("no character is split"),
         };
+        assert!(stream.held() <= most_held(hygiene.options().max_call_bytes), "too much is held of {text:?}");
     }
     let mut streamed = stream.finish(false);
     streamed.text.splice(..0, shown.bytes());

@@ -65,7 +65,8 @@ pub fn is_stray_closer(roles: &Roles, cursor: &Cursor) -> bool {
 
 fn is_call_closer(roles: &Roles, cursor: &Cursor, config: &Config) -> bool {
     let rows = config.policy.removes & (!config.grammar.custom | cursor.section.last());
-    cursor.follows_call() && (roles.closes() | roles.closes_value) & rows != 0
+    // A user's calls may stand between two equal marks: `@@`.
+    cursor.follows_call() && (roles.closes() | roles.closes_value) & rows != 0 && roles.opens() == 0
         || roles.closes_section & cursor.section.open() != 0 && !cursor.is_set_off()
 }
 

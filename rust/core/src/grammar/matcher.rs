@@ -247,7 +247,11 @@ impl Matcher<'_> {
         let end = match run {
             Run::Name(_) | Run::Id if matches!(self.text.get(at), Some(b'-' | b'.' | b':' | b'/')) => at,
             Run::Name(Some(until)) => self.repeat(at, |byte| byte != until && is_name_byte(byte)),
-            Run::Name(None) | Run::Id => self.repeat(at, is_name_byte),
+            // The slash of `<use ping/>` ends the tag.
+            Run::Name(None) | Run::Id => {
+                let end = self.repeat(at, is_name_byte);
+                end - usize::from(self.text[at..end].ends_with(b"/"))
+            }
             Run::Field(until) => self.field(until, at),
             Run::Key => self.repeat(at, |byte| !matches!(byte, b'<' | b'>' | b'\r' | b'\n')),
             Run::Attr => self.repeat(at, |byte| !matches!(byte, b'"' | b'\r' | b'\n')),

@@ -216,7 +216,8 @@ impl Marks {
             (_, Family::Guillemet) if is_open => false,
             (_, Family::Guillemet) => {
                 self.opens_inwards = matches!(mark, '»' | '›');
-                !self.opens_inwards || after != Side::Space && before != Side::Trailing }
+                !self.opens_inwards || after != Side::Space && before != Side::Trailing
+            }
             // An empty string: `x = ""`.
             _ if length == 2 && mark.is_ascii() && (!is_open || before == Side::Space) => return,
             // An apostrophe: "don't", "the '90s".
