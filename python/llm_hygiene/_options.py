@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
-from ._native import Hygiene, Turn, WireFilter, WireRequest, WireSettings
+from ._native import Dialect, Hygiene, Turn, WireFilter, WireRequest, WireSettings
 
 Api = Literal["openai-chat", "openai-responses", "anthropic", "ollama", "gemini", "bedrock"]
 Body = Literal["whole", "stream", "aws-chunks", "events"]
@@ -43,7 +43,7 @@ class FilterOptions(TypedDict, total=False):
     starts_in_reasoning: bool
     role_labels: Iterable[str] | None
     max_call_bytes: int
-    dialects: Iterable[Any] | None
+    dialects: Iterable[Dialect] | None
     on_turn: OnTurn | None
     observe_only: bool
     call_id: CallId | None

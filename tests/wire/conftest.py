@@ -40,10 +40,3 @@ def upstream(running_upstream):
 @pytest.fixture(params=SPEAKERS.values(), ids=str)
 def speaker(request):
     return request.param
-
-
-def pytest_collection_modifyitems(items):
-    awaited = ("echo", "closer-beside", "rescued-stringified", "two_namespaces")
-    for item in items:
-        if any(word in item.name for word in awaited) and "tests/wire" in item.nodeid:
-            item.add_marker(pytest.mark.xfail(reason="needs the engine's quotations and typing"))

@@ -42,9 +42,7 @@ def blocks(streamed, content):
         (["It is:\n\n", CITED, "\n\n", CITED, ".\n"], ["It is:\n\n", "sunny", "\n\n", "sunny", ".\n"]),
         (["Write:\n```\n", CALL, "\n```"], ["Write:\n```\n", CALL, "\n```"]),
         (["On it.\n", SEARCH, "Sunny."], ["On it.\n", "server_tool_use", "Sunny."]),
-        pytest.param(
-            ["Shall I?\n[User]: yes", THINKING, CALL], ["Shall I?", "thinking"], marks=pytest.mark.xfail
-        ),
+        (["Shall I?\n[User]: yes", THINKING, CALL], ["Shall I?", "thinking"]),
     ],
 )
 def test_blocks_keep_their_text_and_are_numbered_without_gaps(streamed, content, expected):

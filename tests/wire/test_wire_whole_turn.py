@@ -366,3 +366,11 @@ def test_a_huge_integer_does_not_raise(name):
 def test_a_wrong_option_is_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         wire.EventFilter({}, api="ollama", **options)
+
+
+def test_a_users_dialect_works_on_the_wire(speaker, streamed):
+    acme = llm_hygiene.Dialect("acme", '<<call get_weather with {"city": "Oslo", "days": 2}>>')
+    text = '<<call get_weather with {"city": "Oslo"}>>'
+    assert speaker.see(streamed, [text], dialects=[acme]) == RESCUED
+    assert speaker.see(streamed, [Thought("So.\n" + text)], dialects=[acme]) == RESCUED
+    assert speaker.see(streamed, [text]) == Seen(text)

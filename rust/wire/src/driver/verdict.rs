@@ -106,10 +106,6 @@ impl Driver {
             let found = reasoning.finish(&self.request, ending.is_cut());
             turn = Turn { reasoning: turn.reasoning, removed: turn.removed, ..found };
         }
-        for call in turn.calls.iter_mut().filter(|call| call.namespace.is_none()) {
-            let tool = self.request.tools().get(None, call.name.as_bytes());
-            call.namespace = tool.and_then(|tool| tool.namespace()).map(Into::into);
-        }
         let fits = |call: &Call| {
             let tool = self.request.tools().get(call.namespace.as_deref(), call.name.as_bytes());
             let is_lenient =
