@@ -5,8 +5,25 @@ const ONES: u64 = u64::from_ne_bytes([1; 8]);
 const SHORT_STRING: usize = 48;
 
 /// The end of a string, and whether it is surely plain: printable ASCII with no escape.
-#[inline]
+#[allow(clippy::inline_always, reason = "a call costs as much as a short string does")]
+#[inline(always)]
 pub fn string(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
+    let inside = &bytes[start + 1..];
+    // Most keys and deltas end within two words.
+    if let Some(words) = inside.first_chunk::<16>() {
+        let ([low, high], _) = words.as_chunks() else { return None };
+        let found = u128::from(specials(u64::from_le_bytes(*low)))
+            | u128::from(specials(u64::from_le_bytes(*high))) << 64;
+        let length = found.trailing_zeros() as usize / 8;
+        if words.get(length) == Some(&b'"') {
+            return Some((start + length + 2, true));
+        }
+    }
+    longer_string(bytes, start)
+}
+
+#[inline(never)]
+fn longer_string(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
     let inside = &bytes[start + 1..];
     let at = start + 1 + plain_len(&inside[..inside.len().min(SHORT_STRING)]);
     if *bytes.get(at)? == b'"' { Some((at + 1, true)) } else { Some((rest_of_string(bytes, at)?, false)) }
@@ -80,7 +97,8 @@ pub fn container(bytes: &[u8], mut at: usize, is_one_line: bool) -> Option<usize
 }
 
 /// Like [`string`], but `None` where a line break would end the event first.
-#[inline]
+#[allow(clippy::inline_always, reason = "a call costs as much as a short string does")]
+#[inline(always)]
 pub fn string_on_one_line(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
     let (end, is_plain) = string(bytes, start)?;
     let is_broken = || bytes[start..end].iter().any(|&byte| byte < 0x20);
