@@ -63,7 +63,7 @@ def refusal(capsys, monkeypatch):
         ("[models.qwen2.5]\nretries = 1", "models.qwen2 holds a table: quote a name with a dot"),
         ("[[models.a.fallbacks]]\nmodel = 1", "models.a.fallbacks[0].model must be a string"),
         ("[[dialects]]\nname = 'a'", "dialects[0].sample is missing"),
-        ("[[dialects]]\nname = 'a'\nsample = 'hello'", "dialects[0].sample: "),
+        ("[[dialects]]\nname = 'a'\nsample = 'hello'", "dialects[0]: "),
         ("port = 1\nhold = turn", "line 2"),
     ],
 )

@@ -18,6 +18,7 @@ from serve_process import serving
 from serve_upstream import (
     CALL,
     CHAT,
+    DEAD,
     ECHO,
     MESSAGES,
     RESET,
@@ -150,6 +151,25 @@ def test_an_upstream_that_is_down_is_a_502_in_the_callers_api(tmp_path):
     assert "is it running?" in chat.json()["error"]["message"]
     assert messages.json()["type"] == "error"
     assert "is it running?" in tags.json()["error"]
+
+
+def test_a_models_request_is_sent_again_only_if_a_kept_connection_was_dead(start, upstream):
+    proxy = start()
+    upstream.play(Reply([RESET]), "Hello.", Reply([RESET]), "Hello.", Reply([RESET]))
+    assert [proxy.ask().status_code for _ in range(3)] == [502, 200, 200]
+    assert proxy.request("POST", "/v1/files", content=b"once").status_code == 502
+    assert len(upstream.requests) == 5
+
+
+def test_a_fallback_that_is_down_is_logged_and_passed_over(start, upstream):
+    upstream.play(DEAD, CALL)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        proxy = start("--retries=0", toml=f"fallbacks = [{{model = 'down', url = '{url}'}}, 'big']")
+        assert proxy.ask().status_code == 200
+    assert upstream.models == ["small", "big"]
+    assert f"{url}: cannot connect" in proxy.log
 
 
 @pytest.mark.parametrize(("trouble", "status"), [(STALL, 504), (RESET, 502)], ids=["stall", "reset"])

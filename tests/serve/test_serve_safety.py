@@ -105,7 +105,7 @@ def test_a_fallback_on_another_host_gets_its_own_key_alone(start, upstream, othe
     proxy = start(toml=toml, env={"BIG_KEY": "big-secret"})
     for path, header in [(CHAT, "authorization"), (MESSAGES, "x-api-key"), (OLLAMA, "authorization")]:
         upstream.play(DEAD)
-        other.play(Reply([RESET]), CALL)
+        other.play(Reply([], 503), CALL)
         response = proxy.request("POST", f"{path}?key=caller-secret", json=question(path), headers=CALLERS)
         assert (response.status_code, "Oslo" in response.text) == (200, True)
         assert upstream.models + other.models == ["small", "sibling", "keyless", "big"]

@@ -2,6 +2,8 @@
 
 import asyncio
 from contextlib import AbstractAsyncContextManager
+from functools import partial
+from types import SimpleNamespace
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -24,12 +26,15 @@ class Client:
 
     def __init__(self, config: Config) -> None:
         self._connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS)
+        trace = aiohttp.TraceConfig()
+        trace.on_connection_reuseconn.append(_note_reuse)
         self._session, self._websockets = (
             aiohttp.ClientSession(
                 connector=self._connector,
                 connector_owner=False,
                 cookie_jar=aiohttp.DummyCookieJar(),
                 middlewares=middlewares,
+                trace_configs=[trace],
                 max_field_size=MAX_HEADER_BYTES,
                 skip_auto_headers=("accept", "accept-encoding", "content-type", "user-agent"),
                 timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=config.timeout),
@@ -45,7 +50,7 @@ class Client:
             if not is_loopback(origin.host or "") and not proxy_bypass(origin.host or "")
         }
 
-    def send(
+    async def send(
         self,
         method: str,
         url: str,
@@ -53,9 +58,11 @@ class Client:
         body: bytes | aiohttp.StreamReader | None,
         *,
         decodes: bool,
-    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        target = URL(url, encoded=True)
-        return self._session.request(
+    ) -> aiohttp.ClientResponse:
+        """A body in bytes is a model's request, which is safe to repeat."""
+        target, connection = URL(url, encoded=True), {"is_reused": False}
+        request = partial(
+            self._session.request,
             method,
             target,
             headers=headers,
@@ -63,7 +70,15 @@ class Client:
             allow_redirects=False,
             auto_decompress=decodes,
             proxy=self._forward_proxies.get(target.origin()),
+            trace_request_ctx=connection,
         )
+        try:
+            return await request()
+        except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError, aiohttp.ClientConnectionResetError):
+            # llama.cpp closes a connection just after a stream, without saying that it will.
+            if not (connection["is_reused"] and isinstance(body, bytes)):
+                raise
+        return await request()
 
     def open_websocket(
         self, url: str, headers: CIMultiDict[str], protocols: list[str]
@@ -104,3 +119,8 @@ async def _refuse_redirects(
         response.close()
         raise aiohttp.WSServerHandshakeError(request.request_info, (), status=502)
     return response
+
+
+async def _note_reuse(_: aiohttp.ClientSession, context: SimpleNamespace, __: object) -> None:
+    if context.trace_request_ctx is not None:
+        context.trace_request_ctx["is_reused"] = True

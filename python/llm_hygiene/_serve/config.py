@@ -168,7 +168,7 @@ def _dialect(row: Table, where: str) -> Dialect:
     try:
         return Dialect(row["name"], row["sample"])
     except ValueError as error:
-        raise ConfigError(f"{where}sample: {error}") from error
+        raise ConfigError(f"{where.removesuffix('.')}: {error}") from error
 
 
 def _fallback(row: Table | str, where: str, upstream: Upstream) -> tuple[str, Upstream | None]:

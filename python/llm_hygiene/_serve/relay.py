@@ -39,7 +39,9 @@ class Relay:
     async def untouched(
         self, url: str, headers: CIMultiDict[str], body: bytes | aiohttp.StreamReader | None
     ) -> web.StreamResponse:
-        async with self._client.send(self._request.method, url, headers, body, decodes=False) as upstream:
+        async with await self._client.send(
+            self._request.method, url, headers, body, decodes=False
+        ) as upstream:
             response = await self._start(upstream.status, end_to_end(upstream.headers))
             while chunk := await upstream.content.readany():
                 await response.write(chunk)
@@ -51,7 +53,7 @@ class Relay:
             headers = decoded(request.headers)
             headers["accept-encoding"] = "identity"
             try:
-                async with self._client.send(
+                async with await self._client.send(
                     "POST", request.url, headers, request.body, decodes=True
                 ) as upstream:
                     await self._attempt(exchange, upstream)
