@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from llm_hygiene import claude_agent as claude_agent
     from llm_hygiene import http as http
     from llm_hygiene import litellm as litellm
+    from llm_hygiene import metrics as metrics
     from llm_hygiene import wire as wire
     from llm_hygiene._clients import wrap
     from llm_hygiene.injection import (
@@ -50,7 +51,7 @@ else:
         """Loads the integrations and the injection API on first use."""
         from importlib import import_module
 
-        if name in ("asgi", "claude_agent", "http", "litellm", "wire"):
+        if name in ("asgi", "claude_agent", "http", "litellm", "metrics", "wire"):
             return import_module(f"llm_hygiene.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'llm_hygiene' has no attribute {name!r}")

@@ -215,3 +215,18 @@ def test_a_body_sent_by_its_path_is_filtered(tmp_path):
         await send({"type": "http.response.pathsend", "path": str(tmp_path / "stream")})
 
     assert is_rescued(sent_by(app, scope={"extensions": {"http.response.pathsend": {}, "tls": {}}}))
+
+
+@pytest.mark.parametrize("kind", [b"text/event-stream", b"text/plain"])
+def test_an_apps_own_chat_route_streams_on(kind):
+    sent = []
+
+    async def app(scope, receive, send):
+        await send(START | {"headers": [(b"content-type", kind)]})
+        await send(body(b'data: {"type": "text-delta", "delta": "Hi"}\n\n'))
+        assert len(sent) == 2
+
+    async def send(message):
+        sent.append(message)
+
+    call(app, send, scope={"path": "/api/chat"})
