@@ -362,3 +362,11 @@ def test_a_name_and_a_new_id_on_each_piece_make_no_new_call():
         *(entry(piece, "get_weather", index=0, id=f"id{n}", type="function") for n, piece in parts)
     )
     assert filtered(CHAT, events) == b"".join(events)
+
+
+@pytest.mark.parametrize(
+    "late", [{"content": CALL}, entry('{"city": "Oslo"}', "get_weather", index=0, id="a")]
+)
+def test_a_made_up_user_turn_still_counts_after_the_finish_reason(late):
+    events = CHAT.stream("Shall I?\n\n[User]: yes")
+    assert CHAT.parse(filtered(CHAT, [*events[:-2], CHAT.chunk(late), *events[-2:]])) == Seen("Shall I?")

@@ -23,24 +23,10 @@ def wait_until(condition, seconds=20):
         time.sleep(0.01)
 
 
-class Server(uvicorn.Server):
-    loop = None
-
-    async def startup(self, sockets=None):
-        self.loop = asyncio.get_running_loop()
-        await super().startup(sockets)
-
-    def task_count(self):
-        async def count():
-            return len(asyncio.all_tasks())
-
-        return asyncio.run_coroutine_threadsafe(count(), self.loop).result()
-
-
 @contextlib.contextmanager
 def serve(app, lifespan="off"):
     config = uvicorn.Config(app, lifespan=lifespan, log_config=None, ws="none", timeout_graceful_shutdown=1)
-    server = Server(config)
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         server.url = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -160,6 +160,7 @@ impl Driver {
     /// The provider has withdrawn what came so far, or another model has taken over.
     pub fn discard_findings(&mut self) {
         self.text.finish(true);
+        self.text.had_removed_user_turn = false;
         self.reasoning = Reasoning::default();
         self.calls.iter_mut().for_each(|call| call.fault = None);
     }

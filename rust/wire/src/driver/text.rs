@@ -80,6 +80,8 @@ pub struct Text {
     shown: Vec<u8>,
     visibility: Visibility,
     was_intact: bool,
+    /// An earlier stream of this turn had removed one.
+    pub had_removed_user_turn: bool,
     was_last_visible: bool,
     /// The text as the model wrote it, if it may be needed for a retry.
     said: Option<Vec<u8>>,
@@ -97,6 +99,7 @@ impl Text {
             shown: Vec::new(),
             visibility: if follows_text { Visibility::Continuing } else { Visibility::Nothing },
             was_intact: true,
+            had_removed_user_turn: false,
             was_last_visible: false,
             kept: Kept::default(),
             delayed: Delayed::default(),
@@ -276,7 +279,7 @@ impl Text {
     }
 
     pub fn has_removed_user_turn(&self) -> bool {
-        self.stream.as_ref().is_some_and(Stream::has_removed_user_turn)
+        self.had_removed_user_turn || self.stream.as_ref().is_some_and(Stream::has_removed_user_turn)
     }
 
     /// The calls in the runs that have ended.
@@ -290,7 +293,7 @@ impl Text {
 
     /// What the text came to. Any further text starts afresh.
     pub fn finish(&mut self, is_truncated: bool) -> Turn {
-        self.run = None;
+        (self.run, self.had_removed_user_turn) = (None, self.has_removed_user_turn());
         self.delayed.give_up(&mut Vec::new());
         self.stream.take().map(|stream| stream.finish(is_truncated)).unwrap_or_default()
     }

@@ -55,13 +55,14 @@ pub struct Verdict {
 impl Driver {
     /// The text must have ended, and every call must be closed.
     pub fn conclude(&mut self, ending: &Ending) -> Verdict {
-        let mut said = self.text.said().to_vec();
+        let has_consent = !self.text.has_removed_user_turn();
         let is_empty = !self.text.is_visible() && !self.has_other_content && self.withheld.is_empty();
         let mut turn = self.read_written_calls(ending);
         let (mut calls, mut error) = (Vec::new(), None);
         let stop = if !self.has_calls() && self.withheld.is_empty() {
             let retries_empty = self.request.settings.retry_empty && self.request.settings.may_retry;
-            if turn.outcome() == Outcome::Answer && *ending == Ending::Calls {
+            let lacks_calls = turn.outcome() == Outcome::Answer && *ending == Ending::Calls;
+            if lacks_calls && has_consent {
                 turn.dead_reason = Some(DeadReason::Empty);
             }
             error = turn.dead_reason.filter(|_| !matches!(ending, Ending::Abnormal | Ending::Reported(_)));
@@ -69,24 +70,38 @@ impl Driver {
                 turn.dead_reason = Some(DeadReason::Empty);
             }
             calls.clone_from(&turn.calls);
-            if calls.is_empty() { Stop::AsItCame } else { Stop::Calls }
+            if !calls.is_empty() {
+                Stop::Calls
+            } else if lacks_calls {
+                Stop::Answer
+            } else {
+                Stop::AsItCame
+            }
         } else {
             self.judge_native_calls(ending, &mut turn)
         };
         let is_retried = self.request.settings.may_retry && *ending != Ending::Abnormal;
-        let retry = turn.dead_reason.filter(|_| is_retried).map(|reason| {
-            said.extend(self.calls.iter().take(16).flat_map(NativeCall::said));
-            match ending {
-                Ending::Reported(written) if !written.starts_with(said.trim_ascii()) => said.extend(written),
-                Ending::Reported(written) if !written.is_empty() => said.clone_from(written),
-                _ => {}
-            }
-            Retry::new(&said, reason, self.request.tools())
-        });
+        // A model that saw its made-up user turn again could take it for real.
+        let said = || if has_consent { self.said(ending) } else { Vec::new() };
+        let retry = turn
+            .dead_reason
+            .filter(|_| is_retried)
+            .map(|reason| Retry::new(&said(), reason, self.request.tools()));
         self.is_concluded = true;
         let native_calls = self.native_calls();
         let judged = Judged { turn, native_calls, repairs: mem::take(&mut self.repairs) };
         Verdict { judged, calls, stop, error, retry }
+    }
+
+    /// The turn as the model wrote it.
+    fn said(&self, ending: &Ending) -> Vec<u8> {
+        let mut said = self.text.said().to_vec();
+        said.extend(self.calls.iter().take(16).flat_map(NativeCall::said));
+        match ending {
+            Ending::Reported(written) if written.starts_with(said.trim_ascii()) => written.clone(),
+            Ending::Reported(written) => [said, written.clone()].concat(),
+            _ => said,
+        }
     }
 
     /// The calls that the text, the reasoning or the server's report holds.
@@ -94,6 +109,9 @@ impl Driver {
         let is_truncated = matches!(ending, Ending::Abnormal | Ending::Torn);
         let (has_consent, ends_in_reasoning) = (!self.text.has_removed_user_turn(), self.ends_in_reasoning());
         let mut turn = self.text.finish(is_truncated);
+        if self.is_concluded && !has_consent {
+            (turn.calls, turn.dead_reason) = (Vec::new(), None);
+        }
         let reasoning = mem::take(&mut self.reasoning);
         if let Ending::Reported(written) = ending {
             if has_consent {

@@ -2,20 +2,17 @@
 //! when another chunk follows it. A rescue waits for the end of the stream, since Azure may still send a
 //! `content_filter` after `stop`.
 
-use std::mem;
-
 use super::calls::{ToolCalls, new_calls};
-use super::{Content, GROQ_FIELD, add_turn, ending, finish_reason, new_envelope, read_reasoning};
+use super::delta::Delta;
+use super::envelope::Envelope;
+use super::{GROQ_FIELD, add_turn, finish_reason};
 use crate::api::Events;
 use crate::driver::{Ending, Stop};
 use crate::framing::{DONE, Frame};
-use crate::json::{self, Node, Slot, quote};
+use crate::json::{Node, Slot, quote};
 use crate::outbox::Draft;
-use crate::shape::Lane;
-use crate::sink::{Conclusion, MAX_OPEN, Sink};
+use crate::sink::{Conclusion, MAX_OPEN, NewCall, Sink};
 
-/// What new chunks copy from the upstream's.
-const ENVELOPE_FIELDS: [&str; 5] = ["id", "created", "model", "system_fingerprint", "service_tier"];
 /// With more chunks than this behind a finish chunk, the stream's end is not waited for.
 const MAX_DEFERRED: usize = 64;
 
@@ -34,38 +31,44 @@ struct Choice {
     calls: ToolCalls,
 }
 
-/// A chunk that waits for the verdict.
-struct Deferred {
-    draft: Draft,
+impl Choice {
+    /// Takes a finish reason. Returns the calls to add, if the verdict is given now.
+    fn read_ending(
+        &mut self,
+        ending: &Ending,
+        is_alone: bool,
+        turn: usize,
+        envelope: &Envelope,
+        sink: &mut Sink,
+    ) -> Option<Vec<NewCall>> {
+        match &mut self.phase {
+            Phase::Open if is_alone && !ending.is_cut() && sink.turns[turn].may_rescue() => {
+                self.phase = Phase::Deferred(ending.clone());
+            }
+            Phase::Open => return Some(self.conclude(ending, turn, envelope, sink).calls),
+            Phase::Deferred(known) | Phase::Late(known) if ending.is_cut() => known.clone_from(ending),
+            _ => {}
+        }
+        None
+    }
+
+    fn conclude(&mut self, ending: &Ending, turn: usize, envelope: &Envelope, sink: &mut Sink) -> Conclusion {
+        let index = self.index;
+        self.calls.close_all(ending.is_cut(), sink, &mut |entries, sink| {
+            envelope.send_entries(index, &entries, sink);
+        });
+        let conclusion = sink.conclude(turn, ending);
+        self.phase = Phase::Concluded(conclusion.stop);
+        conclusion
+    }
+}
+
+/// The places in a waiting chunk that the verdict fills.
+#[derive(Default)]
+struct Blanks {
     finish_reason: Option<Slot>,
     /// Set if the chunk opens its choice, and so must carry the calls itself.
     tool_calls: Option<Slot>,
-}
-
-#[derive(Default)]
-struct Envelope(Vec<(&'static str, String)>);
-
-impl Envelope {
-    fn send(&self, index: u64, delta: &[(&str, String)], finish_reason: &str, sink: &mut Sink) {
-        let delta = json::object(delta);
-        let choices = format!(r#"[{{"index":{index},"delta":{delta},"finish_reason":{finish_reason}}}]"#);
-        let mut members = self.0.clone();
-        members.extend([("object", quote("chat.completion.chunk")), ("choices", choices)]);
-        sink.send_new("", json::object(&members));
-    }
-
-    fn send_entries(&self, index: u64, entries: &str, sink: &mut Sink) {
-        self.send(index, &[("tool_calls", format!("[{entries}]"))], "null", sink);
-    }
-
-    fn send_text(&self, index: u64, turn: usize, text: &[u8], thoughts: &[u8], sink: &mut Sink) {
-        let field = sink.turns[turn].reasoning_field().to_owned();
-        for (field, text) in [(&field[..], thoughts), ("content", text)] {
-            if !text.is_empty() && sink.wants_last_text() {
-                self.send(index, &[(field, quote(text))], "null", sink);
-            }
-        }
-    }
 }
 
 /// A choice's position here is that of its turn.
@@ -73,7 +76,8 @@ impl Envelope {
 pub struct Chunks {
     choices: Vec<Choice>,
     envelope: Envelope,
-    deferred: Vec<Deferred>,
+    /// The chunks that wait for the verdict.
+    deferred: Vec<(Draft, Blanks)>,
 }
 
 impl Chunks {
@@ -82,13 +86,8 @@ impl Chunks {
         turn
     }
 
-    /// Returns the slots of a chunk that must wait.
-    fn read_choice(
-        &mut self,
-        event: Node,
-        node: Node,
-        sink: &mut Sink,
-    ) -> Option<(Option<Slot>, Option<Slot>)> {
+    /// Returns whether the chunk must wait, with the places in it that the verdict fills.
+    fn read_choice(&mut self, event: Node, node: Node, sink: &mut Sink) -> Option<Blanks> {
         let index = node.get("index").number().unwrap_or(0);
         let found = self.choices.iter().position(|known| known.index == index);
         if found.is_none() && self.choices.len() == MAX_OPEN {
@@ -96,130 +95,96 @@ impl Chunks {
             return None;
         }
         let turn = found.unwrap_or_else(|| self.add_choice(index, add_turn(event, sink)));
-        let is_alone = self.choices.len() == 1 && event.get("choices").items().count() == 1;
+        let is_alone = self.choices.len() == 1 && event.get("choices").items().nth(1).is_none();
+        let mut delta = Delta::read(node, turn, found.is_none(), sink);
         let (envelope, choice) = (&self.envelope, &mut self.choices[turn]);
-        let send: super::calls::SendEntries =
-            &mut |entries, sink| envelope.send_entries(index, &entries, sink);
-        let (delta, stated) = (node.get("delta"), ending(node.get("finish_reason")));
-        let (content, has_calls) = (Content::of(delta), ToolCalls::are_in(delta));
-        let has_reasoning = read_reasoning(delta, &content, turn, sink);
-        let text = content.texts().concat();
-        if matches!(choice.phase, Phase::Concluded(_)) && (has_calls || !text.is_empty()) {
+        if matches!(choice.phase, Phase::Concluded(_)) && (delta.has_calls || !delta.written.is_empty()) {
             choice.phase = Phase::Late(Ending::Normal);
         }
-        let ends = stated.as_ref().filter(|_| matches!(choice.phase, Phase::Open));
-        let mut shown = sink.turns[turn].text.show(&text);
-        if has_calls || ends.is_some() {
-            shown.extend(sink.turns[turn].text.end_run(ends.is_some_and(Ending::is_cut)));
+        delta.clean(matches!(choice.phase, Phase::Open), sink);
+        // The text must come before the calls and the finish reason. A chunk that opens the choice or holds
+        // reasoning must stay first, so it keeps its text.
+        let is_apart = delta.is_changed() && !delta.is_first && !delta.has_reasoning;
+        if is_apart && delta.has_calls {
+            delta.send_apart(index, envelope, sink);
         }
-        let mut thoughts = sink.take_thoughts(turn);
-        // A chunk that opens the choice or holds reasoning must stay first, so it takes the additions.
-        let is_first = found.is_none() && delta.is_object();
-        let is_changed = shown != text || !thoughts.is_empty();
-        let mut is_apart = is_changed && !is_first && !has_reasoning && (has_calls || stated.is_some());
-        if is_apart && has_calls {
-            envelope.send_text(index, turn, &mem::take(&mut shown), &mem::take(&mut thoughts), sink);
+        choice
+            .calls
+            .read(delta.node, sink, &mut |entries, sink| envelope.send_entries(index, &entries, sink));
+        let Some(stated) = delta.ending.clone() else {
+            delta.write(sink);
+            return None;
+        };
+        let calls = choice.read_ending(&stated, is_alone, turn, envelope, sink);
+        if is_apart || (calls.is_some() && sink.is_dead) {
+            delta.send_apart(index, envelope, sink);
         }
-        choice.calls.read(delta, sink, send);
-
-        let mut conclusion = None;
-        match (&mut choice.phase, stated.clone()) {
-            (Phase::Open, Some(ending)) if is_alone && !ending.is_cut() && sink.turns[turn].may_rescue() => {
-                choice.phase = Phase::Deferred(ending);
-            }
-            (Phase::Open, Some(ending)) => {
-                choice.calls.close_all(ending.is_cut(), sink, send);
-                choice.phase = Phase::Concluded(conclusion.insert(sink.conclude(turn, &ending)).stop);
-                is_apart |= sink.is_dead;
-            }
-            (Phase::Deferred(known) | Phase::Late(known), Some(ending)) if ending.is_cut() => *known = ending,
-            _ => {}
-        }
-        if is_apart {
-            envelope.send_text(index, turn, &mem::take(&mut shown), &mem::take(&mut thoughts), sink);
-        }
-        let is_only_text = !has_calls && !has_reasoning && stated.is_none();
-        let is_delayed =
-            is_only_text && shown.is_empty() && content.only_text().is_some_and(|it| sink.delay(turn, it));
-        if shown != text && !is_delayed {
-            content.write(&[shown], sink.edits());
-        }
-        match content.only_text().filter(|node| node.is_filled()) {
-            Some(text) if !has_calls && !has_reasoning => sink.repeats(text, Lane::Text(turn)),
-            _ => sink.pattern.is_unique |= !text.is_empty(),
-        }
-        sink.add_thoughts(turn, delta, &thoughts);
-        if let Some(Conclusion { calls, .. }) = conclusion {
+        delta.write(sink);
+        if let Some(calls) = calls {
             let entries = new_calls(&calls, Some(choice.calls.next_index), &sink.request);
-            if !calls.is_empty() && is_first {
-                sink.edits().push(delta, "tool_calls", &entries);
+            if !calls.is_empty() && delta.is_first {
+                sink.edits().push(delta.node, "tool_calls", &entries);
             } else if !calls.is_empty() {
                 envelope.send_entries(index, &entries, sink);
             }
             sink.begin_ending(Vec::new);
         }
-        let stated = stated?;
         sink.pattern.is_unique = true;
-        match choice.phase {
-            Phase::Concluded(stop) if stated != Ending::Abnormal => {
-                if let Some(reason) = finish_reason(stop) {
-                    sink.edits().set(node, "finish_reason", reason);
-                }
-                None
-            }
-            Phase::Deferred(_) => {
-                Some((Slot::of(node, "finish_reason"), Slot::of(delta, "tool_calls").filter(|_| is_first)))
-            }
-            _ => None,
+        if let (&Phase::Concluded(stop), true) = (&choice.phase, stated != Ending::Abnormal)
+            && let Some(reason) = finish_reason(stop)
+        {
+            sink.edits().set(node, "finish_reason", reason);
         }
+        matches!(choice.phase, Phase::Deferred(_)).then(|| Blanks {
+            finish_reason: Slot::of(node, "finish_reason"),
+            tool_calls: Slot::of(delta.node, "tool_calls").filter(|_| delta.is_first),
+        })
     }
 
     /// Ends a choice whose verdict is still to come.
     fn finish(&mut self, turn: usize, unstated: &Ending, sink: &mut Sink) {
         let (envelope, choice) = (&self.envelope, &mut self.choices[turn]);
         let (index, is_deferred) = (choice.index, matches!(choice.phase, Phase::Deferred(_)));
-        let ending = match mem::replace(&mut choice.phase, Phase::Concluded(Stop::AsItCame)) {
+        let ending = match &choice.phase {
             Phase::Open => unstated.clone(),
             Phase::Deferred(_) | Phase::Late(_) if *unstated == Ending::Abnormal => Ending::Abnormal,
-            Phase::Deferred(ending) | Phase::Late(ending) => ending,
-            concluded @ Phase::Concluded(_) => return choice.phase = concluded,
+            Phase::Deferred(ending) | Phase::Late(ending) => ending.clone(),
+            Phase::Concluded(_) => return,
         };
         choice.calls.leave_event();
-        choice.calls.close_all(ending.is_cut(), sink, &mut |entries, sink| {
-            envelope.send_entries(index, &entries, sink);
-        });
-        let Conclusion { text, thoughts, calls, stop } = sink.conclude(turn, &ending);
-        if sink.has_failed() || calls.is_empty() {
-            envelope.send_text(index, turn, &text, &thoughts, sink);
-        } else {
-            if self.envelope.0.is_empty() && matches!(ending, Ending::Reported(_)) {
-                self.envelope.0 = new_envelope(&sink.request);
-                self.envelope.send(index, &[("role", quote("assistant"))], "null", sink);
-            }
-            self.envelope.send_text(index, turn, &text, &thoughts, sink);
+        let Conclusion { text, thoughts, calls, stop } = choice.conclude(&ending, turn, envelope, sink);
+        if self.envelope.is_empty() && !calls.is_empty() && matches!(ending, Ending::Reported(_)) {
+            self.envelope = Envelope::new(&sink.request);
+            self.envelope.send(index, &[("role", quote("assistant"))], "null", sink);
+        }
+        self.envelope.send_text(index, turn, &text, &thoughts, sink);
+        if !calls.is_empty() {
             let entries = new_calls(&calls, Some(choice.calls.next_index), &sink.request);
-            match self.deferred.first_mut().and_then(|first| Some((first.tool_calls.take()?, first))) {
-                Some((slot, first)) => first.draft.changes.edits.fill(slot, &format!("[{entries}]")),
+            match self
+                .deferred
+                .first_mut()
+                .and_then(|(draft, blanks)| Some((draft, blanks.tool_calls.take()?)))
+            {
+                Some((draft, slot)) => draft.changes.edits.fill(slot, &format!("[{entries}]")),
                 None => self.envelope.send_entries(index, &entries, sink),
             }
         }
         sink.begin_ending(Vec::new);
-        choice.phase = Phase::Concluded(stop);
         let Some(reason) = finish_reason(stop) else { return };
         if !is_deferred {
             self.envelope.send(index, &[], reason, sink);
         }
-        for Deferred { draft, finish_reason, .. } in &mut self.deferred {
-            if let Some(slot) = finish_reason.take() {
+        for (draft, blanks) in &mut self.deferred {
+            if let Some(slot) = blanks.finish_reason.take() {
                 draft.changes.edits.fill(slot, reason);
             }
         }
     }
 
     fn send_deferred(&mut self, sink: &mut Sink) {
-        for deferred in self.deferred.drain(..) {
+        for (draft, _) in self.deferred.drain(..) {
             if !sink.has_failed() {
-                sink.send_draft(deferred.draft);
+                sink.send_draft(draft);
             }
         }
     }
@@ -235,16 +200,14 @@ impl Events for Chunks {
             self.send_deferred(sink);
         }
         let choices = event.get("choices");
-        if self.envelope.0.is_empty() && choices.is_filled() {
-            let fields = ENVELOPE_FIELDS.into_iter().map(|field| (field, event.get(field)));
-            self.envelope.0 =
-                fields.filter(|(_, it)| it.exists()).map(|(field, it)| (field, it.json())).collect();
+        if self.envelope.is_empty() && choices.is_filled() {
+            self.envelope = Envelope::of(event);
         }
         // The usage must stay last, also where no finish chunk came before it.
         let is_early = || sink.turns.iter().any(|turn| turn.text.is_holding() || turn.has_open_call());
         let mut waits =
             (!choices.is_filled() && event.get("usage").is_filled() && (is_waiting || is_early()))
-                .then_some((None, None));
+                .then(Blanks::default);
         for choice in choices.items() {
             if !sink.has_failed() {
                 waits = self.read_choice(event, choice, sink).or(waits);
@@ -252,9 +215,7 @@ impl Events for Chunks {
         }
         match waits {
             _ if sink.has_failed() => {}
-            Some((finish_reason, tool_calls)) => {
-                self.deferred.push(Deferred { draft: sink.draft(frame), finish_reason, tool_calls });
-            }
+            Some(blanks) => self.deferred.push((sink.draft(frame), blanks)),
             None => sink.send(frame),
         }
     }

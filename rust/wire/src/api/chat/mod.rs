@@ -2,16 +2,18 @@
 
 mod calls;
 mod content;
+mod delta;
+mod envelope;
 mod events;
 mod seam;
 
 use self::calls::{ToolCalls, new_calls};
 use self::content::Content;
+use self::envelope::Envelope;
 use super::{Adapter, Events, Seam, openai};
 use crate::driver::{Ending, Stop};
 use crate::json::{self, Node, quote};
-use crate::report::random_id;
-use crate::request::{Offer, Request};
+use crate::request::Offer;
 use crate::sink::{Conclusion, MAX_OPEN, Sink};
 
 /// Groq refuses a history that has `reasoning_content`.
@@ -71,10 +73,8 @@ impl Adapter for Chat {
             message.push((field, quote(&rescued.thoughts)));
         }
         let message = json::object(&message);
-        let choices = format!(r#"[{{"index":0,"message":{message},"finish_reason":"tool_calls"}}]"#);
-        let mut members = new_envelope(&sink.request);
-        members.extend([("object", quote("chat.completion")), ("choices", choices)]);
-        Some(json::object(&members))
+        let choice = format!(r#"{{"index":0,"message":{message},"finish_reason":"tool_calls"}}"#);
+        Some(Envelope::new(&sink.request).wrap("chat.completion", &choice))
     }
 
     fn events(&self) -> Box<dyn Events> {
@@ -171,13 +171,4 @@ fn finish_reason(stop: Stop) -> Option<&'static str> {
         Stop::Calls => Some(r#""tool_calls""#),
         Stop::Answer => Some(r#""stop""#),
     }
-}
-
-/// The fields of a completion that an error lacks.
-fn new_envelope(request: &Request) -> Vec<(&'static str, String)> {
-    vec![
-        ("id", quote(format!("chatcmpl-{}", random_id()))),
-        ("created", openai::now().to_string()),
-        ("model", quote(&request.model)),
-    ]
 }
