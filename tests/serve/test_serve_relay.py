@@ -3,11 +3,13 @@
 import asyncio
 import gzip
 import json
+import random
 import shutil
 import socket
 import ssl
 import subprocess
 import sys
+import threading
 import time
 import zlib
 
@@ -284,3 +286,34 @@ def test_a_websocket_is_relayed(proxy, upstream):
     assert [r.target for r in upstream.requests] == ["/v1/realtime?a=1", "/v1/realtime", "/locked", "/moved"]
     wait_until(lambda: proxy.count("open_requests") == 0)
     assert ".py:" not in proxy.log
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_http_chunks_may_arrive_cut_anywhere_and_may_look_like_chunks(tmp_path, seed):
+    """Lines that the filter ignores are written so that a read in mid-chunk passes for a whole chunk."""
+    chance, lookalike = random.Random(seed), b"3\r\n: a\r\n"
+    stream, reads = events(CHAT, ["Hi", *[" word"] * 60]), []
+    for at, event in enumerate(stream):
+        style = chance.choice(["whole"] * 3 + ["cut", "glued", "lookalike"]) if at > 1 else "whole"
+        if style == "lookalike":
+            stream[at] = lookalike * 2 + event
+            reads += [b"%x\r\n" % len(stream[at]), lookalike, lookalike, event + b"\r\n"]
+            continue
+        chunk = (reads.pop() if style == "glued" else b"") + b"%x\r\n%b\r\n" % (len(event), event)
+        cut = chance.choice([1, 3, 4, 20, -2, -1])
+        reads += [chunk[:cut], chunk[cut:]] if style == "cut" else [chunk]
+
+    def answer():
+        with listener.accept()[0] as peer:
+            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            peer.recv(1 << 16)
+            head = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n"
+            for read in [head, *reads, b"0\r\n\r\n"]:
+                peer.sendall(read)
+                time.sleep(0.005)
+            peer.recv(1 << 16)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+        with serving(tmp_path / "log", f"http://127.0.0.1:{listener.getsockname()[1]}") as proxy:
+            assert proxy.ask(stream=True).content == b"".join(stream)

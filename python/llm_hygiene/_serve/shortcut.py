@@ -1,8 +1,11 @@
 """Relays a flowing stream from the socket's own callback.
 
-Waking a task and setting a timer for each event take two fifths of a plain relay's time. So while nothing
-needs awaiting, this stands between the upstream's transport and aiohttp, which still does all the parsing. At
-the body's end, on an error, or when the client falls behind, it steps aside and the task goes on from there.
+Waking a task, setting a timer and running the HTTP parser for each event take half of a plain relay's time.
+So while nothing needs awaiting, this stands between the upstream's transport and aiohttp. At the body's end,
+on an error, or when the client falls behind, it steps aside and the task goes on from there.
+
+A read that is exactly one HTTP chunk skips the parser, if that is between two chunks: it would be left as it
+was. It is known to be there once it has turned such a read into just that chunk's payload.
 """
 
 import asyncio
@@ -13,6 +16,7 @@ from aiohttp.client_proto import ResponseHandler
 
 from llm_hygiene._exchange import Exchange
 
+_CHUNK = b"%x\r\n%b\r\n"
 _MAX_UNSENT_BYTES = 1 << 16
 _CHECKS_PER_TIMEOUT = 10
 
@@ -44,23 +48,27 @@ class _Shortcut(asyncio.Protocol):
         self._exchange = exchange
         self._client = client
         self._timeout = parser.read_timeout
+        self._is_between_chunks = False
+        self._reads = 0
         self._left = asyncio.Event()
         self._error: Exception | None = None
 
     def relay(self) -> bool:
         """Sends on what has been parsed. Returns whether the shortcut is still of use."""
-        client, exchange = self._client, self._exchange
-        while (
-            exchange.is_reading
-            and not client.is_closing()
-            and client.get_write_buffer_size() < _MAX_UNSENT_BYTES
-        ):
-            chunk = self._content.read_nowait()
-            if not chunk:
+        while self._client.get_write_buffer_size() < _MAX_UNSENT_BYTES:
+            if not (parsed := self._content.read_nowait()):
                 return not self._content.is_eof()
-            if data := exchange.feed(chunk):
-                client.write(b"%x\r\n%b\r\n" % (len(data), data))
+            if not self._send(parsed):
+                break
         return False
+
+    def _send(self, payload: bytes) -> bool:
+        client, data = self._client, self._exchange.feed(payload)
+        if client.is_closing():
+            return False
+        if data:
+            client.write(_CHUNK % (len(data), data))
+        return self._exchange.is_reading and client.get_write_buffer_size() < _MAX_UNSENT_BYTES
 
     async def stand_in(self) -> None:
         self._set_timeout(None)
@@ -74,13 +82,12 @@ class _Shortcut(asyncio.Protocol):
         if self._error is not None:
             raise self._error
 
-    def _watch(self, bytes_seen: int, silent_checks: int) -> None:
-        total = self._content.total_bytes
-        silent_checks = silent_checks + 1 if total == bytes_seen else 0
+    def _watch(self, reads_seen: int, silent_checks: int) -> None:
+        silent_checks = silent_checks + 1 if self._reads == reads_seen else 0
         if silent_checks == _CHECKS_PER_TIMEOUT:
             return self._leave(aiohttp.SocketTimeoutError())
         pause = (self._timeout or math.inf) / _CHECKS_PER_TIMEOUT
-        self._watchdog = asyncio.get_running_loop().call_later(pause, self._watch, total, silent_checks)
+        self._watchdog = asyncio.get_running_loop().call_later(pause, self._watch, self._reads, silent_checks)
 
     def _leave(self, error: Exception | None = None) -> None:
         """This cannot wait for the task: at the body's end, the connection is already back in the pool."""
@@ -98,9 +105,20 @@ class _Shortcut(asyncio.Protocol):
         self._parser.start_timeout()
 
     def data_received(self, data: bytes) -> None:
+        if self._left.is_set():  # TLS may deliver a record after its transport has begun to close.
+            return self._parser.data_received(data)
+        self._reads += 1
+        payload = data[data.find(b"\n") + 1 : -2]
+        is_one_chunk = bool(payload) and data == _CHUNK % (len(payload), payload)
         try:
-            self._parser.data_received(data)
-            if not self.relay():
+            if is_one_chunk and self._is_between_chunks:
+                goes_on = self._send(payload)
+            else:
+                self._parser.data_received(data)
+                parsed = self._content.read_nowait()
+                self._is_between_chunks = is_one_chunk and parsed == payload
+                goes_on = (not parsed or self._send(parsed)) and self.relay()
+            if not goes_on:
                 self._leave()
         except Exception as error:
             self._leave(error)
