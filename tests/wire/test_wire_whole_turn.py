@@ -6,7 +6,7 @@ import pickle
 import random
 
 import pytest
-from wire_apis import CALL, CUT, DEAD, OSLO, Seen, leak
+from wire_apis import CALL, CUT, DEAD, OSLO, Seen, leak, pieces
 from wire_turns import SCHEMAS, SPEAKERS, Call, Thought
 
 import llm_hygiene
@@ -374,3 +374,16 @@ def test_a_users_dialect_works_on_the_wire(speaker, streamed):
     assert speaker.see(streamed, [text], dialects=[acme]) == RESCUED
     assert speaker.see(streamed, [Thought("So.\n" + text)], dialects=[acme]) == RESCUED
     assert speaker.see(streamed, [text]) == Seen(text)
+
+
+def test_delayed_text_that_a_call_follows_at_once_is_not_lost(speaker):
+    for size in range(1, 13):
+        chunks = speaker.send(True, [f"<get_weather>{CALL}"], cut=lambda text, size=size: pieces(text, size))
+        assert speaker.read(True, speaker.clean(True, chunks)) == Seen("<get_weather>", [OSLO], "tool_calls")
+
+
+def test_invalid_utf8_in_a_mended_call_does_not_raise(speaker):
+    (body,) = speaker.send(False, [Call("functions.get_weather")])
+    turns = []
+    speaker.clean(False, [body.replace(b"Oslo", b"Os\xfflo")], on_turn=turns.append)
+    assert json.loads(turns[0].calls[0].arguments) == {"city": "Os\ufffdlo"}

@@ -217,19 +217,14 @@ impl State {
         let (piece, form) = match form {
             Form::Text if is_object => {
                 self.turns[turn].note_repair("object_arguments");
-                (node.source().into(), Form::ObjectAsText)
+                (node.json().into_bytes().into(), Form::ObjectAsText)
             }
             Form::Object if node.is_string() => {
                 self.turns[turn].calls[call].is_encoded_twice = true;
                 (node.text(), form)
             }
-            Form::Object => (
-                Some(node.source())
-                    .filter(|&json| json != b"null" && !json.is_empty())
-                    .unwrap_or(b"{}")
-                    .into(),
-                form,
-            ),
+            Form::Object if node.or(node.missing()).exists() => (node.json().into_bytes().into(), form),
+            Form::Object => (b"{}".into(), form),
             _ => (node.text(), form),
         };
         let piece = self.turns[turn].feed_call(call, &piece);

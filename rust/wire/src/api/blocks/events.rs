@@ -173,9 +173,11 @@ impl<V: Vocabulary> Blocks<V> {
 
     fn send_text(&mut self, frame: &Frame, is_emptied: bool, sink: &mut Sink) {
         let Some(block) = &mut self.text else { return };
+        // Delayed events may carry all that was shown, and leave this one empty.
+        let is_visible = sink.turns[0].text.was_last_visible();
         match &mut block.waiting {
             // An empty delta needs an announced block.
-            Some(waiting) if is_emptied => {
+            Some(waiting) if is_emptied && !is_visible => {
                 waiting.has_held = true;
                 sink.changes.clear();
                 if self.ping.is_none() {
@@ -185,7 +187,7 @@ impl<V: Vocabulary> Blocks<V> {
                     sink.send(ping);
                 }
             }
-            _ => block.send(frame, true, sink.turns[0].text.was_last_visible(), sink),
+            _ => block.send(frame, true, is_visible, sink),
         }
     }
 
