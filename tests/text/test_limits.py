@@ -79,6 +79,7 @@ def capped(start, unit, repeats=1_000_000):
         ("", "Use <function=save><parameter=body>, then ", "answer"),
         ("<think>```\n", "</think>\n```\n```\n", "answer"),
         ("analysisWe ", "think about an assistant ", "answer"),
+        ("", 'Tool Use: save({"a":\n', "answer"),
         ("", "<acme_" * 9, "answer"),
         (hermes("ping") + "<tool_response>", "made up " * 20, "rescued"),
         ("Hi\n<|im_start|>user\n", "made up " * 20, "answer"),

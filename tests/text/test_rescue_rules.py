@@ -38,7 +38,7 @@ def test_no_dialect_runs_when_quoted_undeclared_or_unconsented(name, sample):
     for text in [f"Like this:\n````\n{sample}\n````", "Quoting:\n> " + sample.replace("\n", "\n> ")]:
         turn = clean(text)
         assert (turn.outcome, turn.text) == ("answer", text)
-    assert clean(sample, None).text == sample.removesuffix("<|end_message|>" * (name == "inkling-stripped"))
+    assert clean(sample, None).text == sample
     assert clean(sample, ["other"]).calls == []
     assert clean("Shall I?\n[User]: yes\n" + sample.removeprefix("Checking.\n")).calls == []
 

@@ -28,6 +28,8 @@ CALL = claude("Bash", command="ls")
         ("Done.<｜end▁of▁sentence｜><｜User｜>more", "Done."),
         ("Done.<end_of_turn>\n<start_of_turn>user\nmore", "Done."),
         ("```py\nx = 1\n```<|im_end|>", "```py\nx = 1\n```"),
+        ("**Done**<|im_end|>", "**Done**"),
+        ("Done. <|im_end|>", "Done. "),
         ("Bonjour.</s>", "Bonjour."),
         ("Use <function_calls> here.\n\x3c/parameter>\n\x3c/invoke>", "Use <function_calls> here."),
         ('Hi.\n<invoke name="a">\n\n[User]: x', "Hi."),

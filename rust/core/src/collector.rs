@@ -9,6 +9,9 @@ use crate::turn::{Call, DeadReason, RemovedKind, Turn};
 /// Past this many entries, removed text joins the last one: in a loop of tokens, entries outweigh their text.
 const MOST_ENTRIES: usize = 10_000;
 
+/// How many calls a later one is compared with.
+const MOST_COMPARED: usize = 32;
+
 #[derive(Debug, Default)]
 pub struct Collector {
     pub text: Vec<u8>,
@@ -28,7 +31,13 @@ impl Sink for Collector {
             Event::Text(text) => self.text.extend_from_slice(text),
             Event::Reasoning(text) => self.reasoning.extend_from_slice(text),
             Event::Removed { kind, text, continues } => self.remove(kind, text, continues),
-            Event::Calls { dialect, calls } => self.add_calls(dialect, calls),
+            Event::Calls { dialect, mut calls, may_be_copy } => {
+                if may_be_copy && self.dialect.as_ref().is_some_and(|first| *first != dialect) {
+                    calls
+                        .retain(|call| !self.calls.iter().take(MOST_COMPARED).any(|earlier| earlier == call));
+                }
+                self.add_calls(dialect, calls);
+            }
             // The first fault is the reason.
             Event::Fault(reason) => self.dead_reason = self.dead_reason.or(Some(reason)),
             Event::Drafts => (self.calls, self.dead_reason, self.dialect) = (Vec::new(), None, None),

@@ -14,10 +14,11 @@ pub enum Event<'a> {
         text: &'a [u8],
         continues: bool,
     },
-    /// One piece of call markup, with its whole, declared calls.
+    /// One piece of call markup, with its whole, declared calls. A form without a marker `may_be_copy` of a call in another dialect.
     Calls {
         dialect: Arc<str>,
         calls: Vec<Call>,
+        may_be_copy: bool,
     },
     /// The turn is dead.
     Fault(DeadReason),

@@ -106,20 +106,22 @@ pub const PREDICATES: &[&str] = &[
     "означает",
     "就是",
     "是一个",
+    "是一种",
+    "是调用",
+    "是格式",
     "表示",
     "は、",
     "という",
 ];
 
 /// What follows a token in a sentence about it.
-pub const TOKEN_WORDS: &[&str] = &[
-    "and", "or", "tag", "tags", "token", "tokens", "marker", "markers", "header", "before", "after",
-    "between", "at", "from", "when", "as", "to", "for",
-];
+pub const TOKEN_WORDS: &[&str] = &["and", "or", "tag", "tags", "token", "tokens", "marker", "markers"];
 
 /// How a line ends that announces an example, within its last seven bytes.
-pub const EXAMPLE_ENDINGS: &[&str] =
-    &["xample", "ke this", "ike so", "e.g.", "ispiel", "xemple", "jemplo", "мер", "例如", "示例"];
+pub const EXAMPLE_ENDINGS: &[&str] = &[
+    "xample", "ke this", "ike so", "e.g.", "ispiel", "xemple", "jemplo", "мер", "例如", "示例", "output",
+    "format", "XML", "JSON", "ked for", "ntax is", "rmat is", "えば",
+];
 
 /// How reasoning starts.
 pub const THOUGHT_STARTS: &[&str] = &["we", "the", "user", "they", "i", "need", "let", "ok", "okay"];
@@ -195,10 +197,15 @@ pub fn starts_with_placeholder(text: &[u8]) -> bool {
     let is_inside = |byte: &&u8| byte.is_ascii_alphanumeric() || b" _-".contains(byte) || !byte.is_ascii();
     let wrapped = |inside: &[u8], closer: u8| {
         let length = inside.iter().take_while(is_inside).count();
-        length > 0 && inside.get(length) == Some(&closer)
+        // `<city>Oslo` is a tag with a value.
+        length > 0
+            && inside.get(length) == Some(&closer)
+            && !inside.get(length + 1).is_some_and(u8::is_ascii_alphanumeric)
     };
     match text {
         [b'.', b'.', ..] | [0xE2, 0x80, 0xA6, ..] | [b'$', b'A'..=b'Z' | b'{', ..] => true,
+        // A special token's full-width bar.
+        [b'<', 0xEF, ..] => false,
         [b'<', inside @ ..] => wrapped(inside, b'>'),
         [b'{', b'{', inside @ ..] | [b'{', inside @ ..] => wrapped(inside, b'}'),
         _ => {

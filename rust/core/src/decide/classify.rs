@@ -45,11 +45,11 @@ pub fn is_attempt(before: &Before, reading: Reading) -> bool {
         Some(_) if is_declared => true,
         Some(_) if evidence == Evidence::Renamed => false,
         // `<function name="add">` describes an API.
-        Some(UnknownTool) if evidence == Evidence::Tag => reading.is_sanitized || is_sibling,
+        Some(UnknownTool) if evidence == Evidence::Tag => !reading.is_ordinary || is_sibling,
         Some(Malformed) if evidence == Evidence::Tag => false,
         // "Wrap it in <tool_call>city</tool_call>" fits a grammar too.
         Some(UnknownTool) => reach >= Reach::Arguments || !before.is_word(),
-        Some(Malformed) => reach != Reach::Head,
+        Some(Malformed) => reach != Reach::Head || naming == Naming::Undeclared && !before.is_word(),
         Some(_) => true,
     }
 }
@@ -76,6 +76,7 @@ fn call(before: &Before, reading: Reading, after: Option<After>) -> Option<Verdi
         // "<tool_call> and </tool_call> wrap a call."
         Next::RunOn if reach < Reach::Arguments && fault.is_some() => true,
         Next::Xml if evidence == Evidence::Tag => true,
+        _ if before.is_announced && evidence == Evidence::LastLines => true,
         // "For example:", the call, and then what it shows.
         _ if next.is_prose() && (before.is_announced || before.is_introduced && is_undeclared) => true,
         _ if evidence.is_strict() && fault == Some(Malformed) => {
@@ -110,7 +111,11 @@ fn trailer(before: &Before, trailer: Trailer, after: Option<After>) -> Option<Ve
         }
         _ if next.is_prose() => false,
         // "It ends on <|im_end|>"
-        _ => !before.is_word() || has_neighbour || trailer == Trailer::EmptyPair { is_tokens: true },
+        _ => {
+            !(before.spot == Spot::Spaced && before.in_sentence)
+                || has_neighbour
+                || trailer == Trailer::EmptyPair { is_tokens: true }
+        }
     };
     Some(if is_use { Verdict::Use } else { Verdict::Mention })
 }

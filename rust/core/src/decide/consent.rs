@@ -18,8 +18,8 @@ pub struct Consent {
     keeps_headers: bool,
     opens_with_own_label: bool,
     has_removed_user_turn: bool,
-    /// A line started with a bare `User:`, and whether it was introduced.
-    bare_user: Option<bool>,
+    /// A line started with a bare `User:`, so that `Assistant:` makes a dialogue.
+    has_bare_user: bool,
     /// The last paragraph holds a system line or a title.
     follows_preface: bool,
     probe: Option<Probe>,
@@ -54,7 +54,6 @@ struct Probe {
     bytes: [u8; PROBE_BYTES],
     length: u8,
     answers_question: bool,
-    is_introduced: bool,
 }
 
 impl Probe {
@@ -96,6 +95,13 @@ impl Consent {
         self.follows_preface
     }
 
+    /// The text so far was reasoning, where the model may well quote the user.
+    pub fn forget_drafts(&mut self) {
+        if !self.has_removed_user_turn {
+            *self = Self::default();
+        }
+    }
+
     pub fn keep_turns(&mut self) {
         self.keeps_turns = true;
     }
@@ -126,10 +132,10 @@ impl Consent {
         let answers_question = place.follows_question();
         let may_be_label = answers_question
             || matches!(letter, 'U' | 'u' | 'H' | 'S' | 'T' | '[')
-            || self.bare_user.is_some();
+            || self.has_bare_user
+            || place.follows_introduction();
         if may_be_label && !self.is_probing() {
-            let is_introduced = place.follows_introduction();
-            self.probe = Some(Probe { bytes: [0; PROBE_BYTES], length: 0, answers_question, is_introduced });
+            self.probe = Some(Probe { bytes: [0; PROBE_BYTES], length: 0, answers_question });
         }
     }
 
@@ -175,16 +181,17 @@ impl Consent {
         match bare_label(line, last).and_then(with_answer) {
             Match::Partial => return,
             Match::Yes((Role::Preface, ..)) => self.follows_preface = true,
-            Match::Yes((Role::Assistant, ..)) => match self.bare_user {
-                Some(true) => self.dialogue = Some(Dialogue::Labelled),
-                Some(false) => self.withdraw(),
-                None => {}
-            },
+            Match::Yes((Role::Assistant, ..)) => {
+                if self.has_bare_user {
+                    self.dialogue = Some(Dialogue::Labelled);
+                }
+            }
             Match::Yes((_, turn, is_yes)) => {
                 // "user accounts are locked" is a label only where it answers a question.
                 let is_marked = !line[..line.len() - turn.len()].ends_with(b"user");
-                self.is_withdrawn |= self.dialogue.is_none() && (probe.answers_question || is_yes);
-                self.bare_user = self.bare_user.or(is_marked.then_some(probe.is_introduced));
+                self.is_withdrawn |= self.dialogue.is_none()
+                    && (probe.answers_question || is_yes && !turn.trim_ascii_start().starts_with(b"OK"));
+                self.has_bare_user |= is_marked;
             }
             Match::No => {}
         }
@@ -195,7 +202,7 @@ impl Consent {
 /// Who speaks in a line such as `User: hi`, `**Human:** hi`, `[User]` or `user hi`, and the rest of the line.
 fn bare_label(line: &[u8], last: bool) -> Match<(Role, &[u8])> {
     let skip = |text: &[u8], marks: &[u8]| text.iter().take_while(|byte| marks.contains(byte)).count();
-    let text = &line[skip(line, b"*_#[ ")..];
+    let text = &line[skip(line, b"*_#[(< ")..];
     let among = |words, role| leading_word(words, text, last).map(|length| (role, length));
     among(USERS, Role::User)
         .or_else(|| among(ASSISTANTS, Role::Assistant))
@@ -206,7 +213,7 @@ fn bare_label(line: &[u8], last: bool) -> Match<(Role, &[u8])> {
                 [] | [b']' | 0xEF] | [0xEF, 0xBC] if !last => Match::Partial,
                 [b']', b'(' | b'[', ..] => Match::No,
                 [b']', b':', turn @ ..]
-                | [b':' | b']' | b'\r' | b'\n', turn @ ..]
+                | [b':' | b']' | b'>' | b'\r' | b'\n', turn @ ..]
                 | [0xEF, 0xBC, 0x9A, turn @ ..]
                 | turn @ [] => Match::Yes((role, turn)),
                 _ => (&text[..length] == b"user").then_some((role, rest)).into(),
@@ -221,9 +228,14 @@ pub fn answers_with_yes(turn: &[u8], last: bool) -> Match<usize> {
 }
 
 /// Whether the `text` after a user's token shows that a sentence is about the token: `**<|user|>**`, "[INST] tags".
-pub fn is_talked_about(text: &[u8], last: bool) -> Match<usize> {
+pub fn is_talked_about(text: &[u8], is_word: bool, last: bool) -> Match<usize> {
     match text {
         [] if !last => Match::Partial,
+        [b' ', ..] if is_word => match answers_with_yes(text, last) {
+            Match::Yes(_) => Match::No,
+            Match::Partial => Match::Partial,
+            Match::No => Match::Yes(1),
+        },
         [b' ', word @ ..] => {
             leading_word(TOKEN_WORDS, word, last).or_else(|| leading_word(PREDICATES, word, last))
         }

@@ -106,7 +106,8 @@ impl Cursor {
             _ if self.place.marks.has_just_opened => Spot::Cited,
             Follows::Text => match self.place.last_char() {
                 '`' if self.place.is_quoted() => Spot::Cited,
-                '(' | '（' | '*' | '_' => Spot::Bracketed,
+                '(' | '（' | '=' => Spot::Bracketed,
+                '*' | '_' if self.place.follows_opening_emphasis() => Spot::Bracketed,
                 letter if is_spaceless(letter) => Spot::Unspaced,
                 _ => Spot::Glued,
             },

@@ -127,8 +127,8 @@ fn trailer(marker: &Marker, cursor: &Cursor, config: &Config) -> Option<Trailer>
     let (roles, grammar) = (&*marker.roles, &config.grammar);
     let closes =
         (roles.closes() | roles.closes_value) & config.policy.removes & grammar.marked & !grammar.custom;
-    // `</function>` or `</xsl:param>` may end any XML, unless other markup leads up to it.
-    let is_ordinary = roles.is(Flag::Ordinary) || marker.vendor.is_unknown() && roles.closes_section == 0;
+    // `</function>` may end any XML, unless other markup leads up to it.
+    let is_ordinary = roles.is(Flag::Ordinary);
     match () {
         () if cursor.is_paired(roles) => None,
         () if roles.is(Flag::Reserved) => Some(Trailer::Reserved),

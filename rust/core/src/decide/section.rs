@@ -13,8 +13,8 @@ pub struct Section {
     fence: Option<bool>,
     /// The row of a call that stays text and is still open, and whether only its section's closer ends it.
     foreign: Option<(RowId, bool)>,
-    /// One imitated call was text, so later ones are: all or nothing.
-    refuses_last_lines: bool,
+    /// One call without a sure marker was text, so later ones are: all or nothing.
+    refuses_doubtful: bool,
 }
 
 fn set_of(row: Option<RowId>) -> RowSet {
@@ -39,12 +39,12 @@ impl Section {
         self.foreign.is_some()
     }
 
-    pub fn reads_last_lines(self) -> bool {
-        !self.refuses_last_lines
+    pub fn reads_doubtful(self) -> bool {
+        !self.refuses_doubtful
     }
 
-    pub fn refuse_last_lines(&mut self) {
-        self.refuses_last_lines = true;
+    pub fn refuse_doubtful(&mut self) {
+        self.refuses_doubtful = true;
     }
 
     pub fn add_call(&mut self, attempt: &Attempt) {

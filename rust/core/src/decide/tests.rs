@@ -54,7 +54,7 @@ const CALL: Reading = Reading {
     reach: Reach::Arguments,
     wording: Wording::Markup,
     fault: None,
-    is_sanitized: false,
+    is_ordinary: false,
     rests_on_closer: false,
 };
 
@@ -168,7 +168,7 @@ fn what_a_marker_means() {
         ("Hi", "<unused7>", Meaning::Trailer(Trailer::Reserved)),
         ("Hi\n", "</tool_call>", Meaning::Trailer(Trailer::Closer)),
         ("Hi\n", "</function>", Meaning::Text),
-        ("Hi\n", "</xsl:param>", Meaning::Text),
+        ("Hi\n", "</acme:param>", Meaning::Text),
         ("Hi\n", "<|im_start|>user", Meaning::Header),
         ("Hi ", "<|im_start|>user", Meaning::Text),
         ("Like so:\n", "<|im_start|>user", Meaning::Template),
@@ -209,7 +209,7 @@ fn the_verdict_on_a_call() {
         ("", unknown, next(Next::End), Some(Broken(UnknownTool))),
         ("Wrap it in ", Reading { reach: Reach::Head, ..unknown }, None, Some(Mention)),
         ("", Reading { naming: Naming::Placeholder, ..unknown }, None, Some(Mention)),
-        ("", Reading { evidence: Evidence::Tag, ..unknown }, None, Some(Mention)),
+        ("", Reading { evidence: Evidence::Tag, is_ordinary: true, ..unknown }, None, Some(Mention)),
         ("", Reading { evidence: Evidence::Renamed, ..unknown }, None, Some(Mention)),
         ("The format:\n", template, next(Next::End), Some(Mention)),
         ("Running it.\n", template, next(Next::End), Some(Broken(Malformed))),

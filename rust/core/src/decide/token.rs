@@ -21,7 +21,7 @@ pub enum Token<'g> {
     /// The head of a call to an undeclared tool, in a form that needs a declared one.
     Undeclared {
         length: usize,
-        imitates_history: bool,
+        has_siblings: bool,
     },
     /// The end of the fence around the calls before it.
     FenceCloser(usize),
@@ -109,7 +109,7 @@ impl<'g> Lexer<'g, '_> {
         }
         let mut marker = match grammar.markers.find(text, 0, last) {
             Match::Yes(marker) => marker,
-            Match::Partial if last => return self.cut_off_marker(),
+            Match::Partial | Match::No if last => return self.cut_off_marker(),
             other => return other.and_then(|_| Match::No),
         };
         if !stands_free {
@@ -135,15 +135,22 @@ impl<'g> Lexer<'g, '_> {
         {
             return Match::No;
         }
+        if !matches!(grammar.markers.find(text, 0, false), Match::Partial) {
+            return Match::No;
+        }
         let roles = grammar.markers.completions(text);
+        // Half a vendor's word: `</minim`.
+        let is_tag =
+            cursor.follows_call() && !text.iter().any(|&byte| byte == b'>' || byte.is_ascii_whitespace());
         // These also close what a call may stand in.
         let is_closing_mark = !matches!(text, [b'<' | b'[', ..] | [b']', _, ..]);
-        let trailer = if !roles.is_markup() || is_closing_mark || cursor.refutation().is_some() {
+        let trailer = if !(roles.is_markup() || is_tag) || is_closing_mark || cursor.refutation().is_some() {
             return Match::No;
         } else if cursor.follows_call() {
             let may_close =
                 roles.closes() & cursor.section.last() != 0 || roles.is(Flag::EndToken) && !truncated;
-            let may_open = roles.opens() & self.config.policy.removes & grammar.marked != 0;
+            let may_open = roles.opens() & self.config.policy.removes & grammar.marked != 0
+                || !roles.is_markup() && !text.starts_with(b"</");
             if may_open && !may_close { Trailer::Opener } else { Trailer::Closer }
         } else if cursor.channel.is_framed() || text.starts_with(b"<|") && !cursor.opens_answer() {
             Trailer::EndToken
@@ -160,7 +167,7 @@ impl<'g> Lexer<'g, '_> {
             return !grammar.last;
         }
         let mut rows = RowSet::MAX;
-        if !cursor.section.reads_last_lines() || !self.reads_line_forms() || fence.is_some() {
+        if !cursor.section.reads_doubtful() || !self.reads_line_forms() || fence.is_some() {
             rows &= !grammar.last_lines;
         }
         if !cursor.answer_is_open() || fence == Some(false) {
@@ -195,14 +202,17 @@ impl<'g> Lexer<'g, '_> {
         let (cursor, config, text) = (self.cursor, self.config, self.input.text);
         let mut opener = self.opener_at(Some(marker), marker.end, cursor.section.fence());
         // Words are too slow to look for where their calls would stay text anyway.
-        if !is_bracket(text[0]) && !config.policy.reads_every_row() {
+        if !is_bracket(text[0]) && !config.policy.reads_every_row()
+            || marker.vendor.is_unknown() && !cursor.section.reads_doubtful()
+        {
             return Match::No;
         }
         let mut misfit = Misfit::default();
         self.call(&opener, &mut misfit).or_else(|| {
             if misfit.undeclared != 0 {
-                let imitates_history = misfit.undeclared & config.grammar.last_lines != 0;
-                return Match::Yes(Token::Undeclared { length: misfit.head_end, imitates_history });
+                let has_siblings =
+                    misfit.undeclared & config.grammar.last_lines != 0 || marker.vendor.is_unknown();
+                return Match::Yes(Token::Undeclared { length: misfit.head_end, has_siblings });
             }
             let is_parameter = opener.rows() == 0;
             opener.calls |= if is_parameter { marker.roles.opens_value } else { 0 };

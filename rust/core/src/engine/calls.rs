@@ -3,10 +3,10 @@
 use super::findings::Findings;
 use super::machine::{Engine, Flow};
 use super::state::{Case, Mode};
-use crate::decide::{Before, Refutation, Subject, is_attempt};
+use crate::decide::{Before, Refutation, Spot, Subject, is_attempt};
 use crate::event::{Event, Sink};
 use crate::grammar::Evidence;
-use crate::read::{Attempt, CallReader, Progress, Wording};
+use crate::read::{Attempt, CallReader, Naming, Progress, Wording};
 use crate::turn::{DeadReason, RemovedKind};
 
 impl<S: Sink> Engine<'_, S> {
@@ -59,9 +59,15 @@ impl<S: Sink> Engine<'_, S> {
         let (text, state) = (self.rest().text, &mut *self.state);
         if attempt.is_whole() {
             if attempt.reading.evidence == Evidence::LastLines && before.dialogue.is_none() {
-                state.cursor.section.refuse_last_lines();
+                state.cursor.section.refuse_doubtful();
             }
             return state.cursor.refute(findings.calls_end, Refutation::Markup);
+        }
+        if attempt.reading.evidence == Evidence::Renamed
+            && attempt.reading.naming != Naming::Declared
+            && before.spot == Spot::LineStart
+        {
+            state.cursor.section.refuse_doubtful();
         }
         // A value that was never closed may have swallowed a real call.
         let end = if attempt.reading.wording == Wording::Prose {
@@ -84,7 +90,11 @@ impl<S: Sink> Engine<'_, S> {
             self.state.mode = Mode::Remains(Box::new(attempt.remains));
         }
         if self.rescues() {
-            self.sink.emit(Event::Calls { dialect: attempt.dialect, calls: attempt.calls });
+            self.sink.emit(Event::Calls {
+                dialect: attempt.dialect,
+                calls: attempt.calls,
+                may_be_copy: attempt.reading.evidence.needs_end_of_turn(),
+            });
         }
         if let Some(reason) = attempt.reading.fault {
             self.kill(reason);

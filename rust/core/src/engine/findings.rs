@@ -7,6 +7,8 @@ pub struct Findings {
     pub after: After,
     /// Where the lookahead stopped: at the end of the enclosure, if there is one.
     pub end: usize,
+    /// How far the rest of a broken call was searched.
+    pub furthest: usize,
     /// Where the markup ends that stands right after the subject.
     pub markup_end: usize,
     /// Where the calls and closers among it end.
@@ -24,6 +26,7 @@ impl Findings {
         Self {
             after,
             end,
+            furthest: end,
             markup_end: end,
             calls_end: end,
             turns_end: end,

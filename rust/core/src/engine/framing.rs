@@ -13,9 +13,6 @@ use crate::scan::HOLD_LIMIT;
 use crate::turn::RemovedKind;
 use crate::words::{THOUGHT_STARTS, leading_word};
 
-/// The word that stripped reasoning starts with.
-const CHANNEL_WORD: usize = "analysis".len();
-
 impl<S: Sink> Engine<'_, S> {
     pub(super) fn open_think(&mut self, opener: &Marker) {
         self.think_edge(opener.end, true, opener.roles.is(Flag::ThinkMessage));
@@ -103,16 +100,19 @@ impl<S: Sink> Engine<'_, S> {
     /// until the second shows, which is not before `from`.
     pub(super) fn stripped_think(&mut self, mut from: usize) -> Flow {
         let whole = self.rest();
+        let opener = memmem::find(whole.text, b"analysis").map_or(0, |at| at + "analysis".len());
         let starts_thought =
-            leading_word(THOUGHT_STARTS, &whole.text[CHANNEL_WORD..], whole.last).ready()?.is_some();
+            leading_word(THOUGHT_STARTS, whole.text[opener..].trim_ascii_start(), whole.last)
+                .ready()?
+                .is_some();
         let (input, is_over) =
             whole.within(if starts_thought { self.state.budget.room().max(HOLD_LIMIT) } else { HOLD_LIMIT });
         let end = loop {
             let at =
                 memchr::memchr(b'a', &input.text[from..]).map_or(input.text.len(), |offset| from + offset);
             match self.config.grammar.common.stripped_message.end(input.text, at, input.last) {
-                Match::Yes(_) => break Some(at),
-                Match::No => from = at + 1,
+                Match::Yes(_) if input.text[at - 1] != b' ' => break Some(at),
+                Match::Yes(_) | Match::No => from = at + 1,
                 Match::Partial if input.last || is_over => break None,
                 Match::Partial => {
                     self.state.mode = Mode::StrippedThink(at);
@@ -122,11 +122,11 @@ impl<S: Sink> Engine<'_, S> {
         };
         self.state.mode = Mode::Prose;
         let Some(end) = end else {
-            self.show(CHANNEL_WORD);
+            self.show(opener);
             return Some(());
         };
-        self.think_edge(CHANNEL_WORD, true, true);
-        self.write(end - CHANNEL_WORD);
+        self.think_edge(opener, true, true);
+        self.write(end - opener);
         self.close_think(0, true);
         Some(())
     }

@@ -9,6 +9,7 @@ use crate::decide::{
 };
 use crate::event::{Event, Sink};
 use crate::read::Attempt;
+use crate::scan::HOLD_LIMIT;
 use crate::turn::RemovedKind;
 
 impl<S: Sink> Engine<'_, S> {
@@ -72,7 +73,26 @@ impl<S: Sink> Engine<'_, S> {
             && !cursor.is_set_off()
             && cursor.channel.take_orphan_closer()
         {
+            cursor.consent.forget_drafts();
             self.sink.emit(Event::Drafts);
+        }
+        // The model asked, and ended its turn. Whoever answers is not the model.
+        if case.subject == Subject::Trailer(Trailer::EndToken)
+            && next.is_prose()
+            && enclosure.is_none()
+            && !before.is_word()
+            && !before.in_reasoning
+            && before.dialogue.is_none()
+            && cursor.place.follows_question()
+        {
+            cursor.consent.withdraw();
+        }
+        // A long search for the end of broken markup is not made again from each line of it.
+        if verdict == Verdict::Mention
+            && findings.furthest > case.length + HOLD_LIMIT
+            && !self.state.budget.take_reread()
+        {
+            cursor.refute(findings.furthest, Refutation::Calls);
         }
         match (verdict, case.subject, case.attempt) {
             (Verdict::Mention, ..) if enclosure == Some(Enclosure::Quotation) => {

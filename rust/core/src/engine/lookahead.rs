@@ -177,6 +177,9 @@ impl Lookahead {
 
     fn end(&mut self, input: Input) -> Option<Enclosure> {
         self.pass('\n', b"\n");
+        if self.sentence == Sentence::Hanging {
+            self.sentence = Sentence::Closed;
+        }
         self.end_line(input.text);
         self.end_turn(input.text);
         self.next.get_or_insert(if input.truncated { Next::Truncation } else { Next::End });
@@ -228,6 +231,10 @@ impl Lookahead {
         if self.next.is_none() && !self.in_turn() {
             let starts_line = input.text[self.findings.markup_end..self.at].contains(&b'\n');
             self.next = Some(Next::of_prose(rest, starts_line)?);
+            // Brackets enclose only within a sentence.
+            if starts_line && self.cursor.place.at_line_start() {
+                self.cursor.place.marks.forget(Family::Bracket);
+            }
             if self.mirror.take() == Some(rest.text[0].into()) && !starts_line {
                 self.sentence = Sentence::Closed;
             }
@@ -377,6 +384,7 @@ impl Lookahead {
         let (from, (view, is_over)) = (self.at, input.within(self.at.saturating_add(self.room)));
         let ending = broken.0.read(view, &mut self.at, config);
         self.room -= self.at - from;
+        self.findings.furthest = self.at;
         if ending.is_none() && !is_over {
             return None;
         }
@@ -385,7 +393,7 @@ impl Lookahead {
             let markup = &input.text[..self.at];
             self.findings.after.remainder = match markup.trim_ascii_end().last() {
                 _ if is_closed => Remainder::Closer,
-                Some(b'}' | b']' | b')') => Remainder::Bracket,
+                Some(b'}' | b']' | b')' | b'>') => Remainder::Bracket,
                 _ => Remainder::Open,
             };
             // Before its break, a value may have run past the end of the quotation.

@@ -99,9 +99,9 @@ impl<S: Sink> Engine<'_, S> {
         match token {
             Token::Call(reader) => self.start_call(reader),
             Token::Broken(attempt) => self.judge_call(*attempt),
-            Token::Undeclared { length, imitates_history } => {
-                if imitates_history {
-                    self.state.cursor.section.refuse_last_lines();
+            Token::Undeclared { length, has_siblings } => {
+                if has_siblings {
+                    self.state.cursor.section.refuse_doubtful();
                 }
                 self.state.cursor.refute(length, Refutation::Calls);
                 Some(())

@@ -45,7 +45,9 @@ impl<S: Sink> Engine<'_, S> {
         let is_voice = roles.is(Flag::UserToken) || is_user_header(roles);
         if (is_voice || roles.opens_result != 0) && self.may_speak_for_user() {
             let is_made_up = if is_voice {
-                is_talked_about(&input.text[marker.end..], input.last).ready()?.is_none()
+                is_talked_about(&input.text[marker.end..], cursor.before().is_word(), input.last)
+                    .ready()?
+                    .is_none()
             } else {
                 let has_content = self
                     .config
@@ -61,6 +63,9 @@ impl<S: Sink> Engine<'_, S> {
             if is_made_up {
                 return self.judge(Case::new(Subject::Voice, marker.end));
             }
+        }
+        if roles.is(Flag::ResultLabel) && cursor.follows_call() {
+            self.state.cursor.consent.withdraw();
         }
         self.start_line(input.text[0].into());
         let cursor = &mut self.state.cursor;

@@ -123,6 +123,7 @@ impl Catalogue {
             (control::ASSISTANT_HEADERS, Flag::AssistantHeader),
             (control::USER_TOKENS, Flag::UserToken),
             (control::ORDINARY, Flag::Ordinary),
+            (control::RESULT_LABELS, Flag::ResultLabel),
         ] {
             self.add(spellings, renaming, |roles| roles.set(flag));
         }

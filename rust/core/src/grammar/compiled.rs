@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::markers::Markers;
 use super::pattern::{Pattern, Renaming};
-use super::roles::CloserSet;
+use super::roles::{CloserSet, Flag};
 use super::row::{Alias, Body, Evidence, Member, Row, RowSet, TagStyle};
 use super::vendor::Vendor;
 
@@ -31,7 +31,8 @@ pub struct CompiledRow {
     /// Its closer is, or starts with, a code fence.
     pub closes_with_fence: bool,
     pub members: Vec<(String, Member)>,
-    pub is_sanitized: bool,
+    /// Its tags are also those that describe an API: `<function name="add">`.
+    pub is_ordinary: bool,
 }
 
 #[derive(Debug)]
@@ -135,7 +136,7 @@ impl CompiledRow {
                 && markers.roles_where(|roles| roles.closes_call & bit != 0).rows() != 0,
             closes_with_fence: closers.first().is_some_and(|close| close.starts_with("```")),
             members: row.members.iter().map(|&(key, member)| (key.into(), member)).collect(),
-            is_sanitized: row.sanitized,
+            is_ordinary: markers.roles_where(|roles| roles.closes_call & bit != 0).is(Flag::Ordinary),
         }
     }
 

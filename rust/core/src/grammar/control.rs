@@ -15,6 +15,7 @@ pub const THINK_BLOCKS: &[Block] = &[
     Block { open: &["<think_fast>", "<think_faster>"], close: &["</think_fast>", "</think_faster>"] },
     Block { open: &["<|begin_of_thought|>"], close: &["<|end_of_thought|>"] },
     Block { open: &["<|plamo:begin_think:plamo|>"], close: &["<|plamo:end_think:plamo|>"] },
+    Block { open: &["<unused94>{thought?}"], close: &["<unused95>"] },
     Block { open: &["<ctrl1>"], close: &["<ctrl2>"] },
     Block { open: &["[THINK]"], close: &["[/THINK]"] },
     Block { open: &["◁think▷"], close: &["◁/think▷"] },
@@ -35,7 +36,7 @@ pub const THINK_MESSAGES: &[Block] = &[
 ];
 
 /// What is left of the opener of Harmony's reasoning where a server has stripped its tokens.
-pub const STRIPPED_THINK: Spellings = &["analysis{capital}"];
+pub const STRIPPED_THINK: Spellings = &["analysis {capital}", "assistantanalysis {capital}"];
 
 /// Framing that opens a message for the user.
 pub const MESSAGES: Spellings = &[
@@ -94,6 +95,21 @@ pub const RESULT_BLOCKS: &[Block] = &[
     Block { open: &["<{dsml}function_results>"], close: &["</{dsml}function_results>"] },
 ];
 
+/// How harnesses label a result, in forms that prose has too. Right after a call it stays text, but no call may rest on it.
+pub const RESULT_LABELS: Spellings = &[
+    "<result>",
+    "<results>",
+    "<observation>",
+    "Observation:",
+    "Tool Result:",
+    "Tool result:",
+    "[Tool Result",
+    "[Tool result",
+    "[tool_result",
+    "```tool_output",
+    "```tool_result",
+];
+
 pub const END_TOKENS: Spellings = &[
     "<|im_end|>",
     "<|endoftext|>",
@@ -132,7 +148,9 @@ pub const END_TOKENS: Spellings = &[
     "<|calls|>",
     "<|flush|>",
     "<｜hy_place▁holder▁no▁2｜>",
-    "<｜end▁of▁turn｜>",
+    "<｜hy_eos｜>",
+    "</longcat_s>",
+    "<|endofprompt|>",
     "<EOS_TOKEN>",
     "<EOT>",
     "<eoa>",
@@ -148,6 +166,7 @@ pub const END_TOKENS: Spellings = &[
 pub const RESERVED: Spellings = &[
     "<｜begin▁of▁sentence｜>",
     "<|begin▁of▁sentence|>",
+    "<|begin_of_sentence|>",
     "<|begin_of_text|>",
     "<|startoftext|>",
     "<unused{digits}>",
@@ -193,7 +212,10 @@ pub const ROLE_HEADERS: Spellings = &[
     "<role>HUMAN</role>{glued}",
     "<role>OBSERVATION</role>{glued}",
     "<seed:bos>{word}{eol}",
-    "<beginning_of_sentence>{word}{eol}",
+    "<beginning_of_sentence>{word}{role_name?}{eol}",
+    "<longcat_user>{glued}",
+    "<|role_start|>{word}<|role_end|>{glued}",
+    "<|User|>{glued}",
     "<extra_id_1>User{eol}",
     "<SPECIAL_11>User{eol}",
     "[|user|]{glued}",
@@ -219,7 +241,10 @@ pub const ASSISTANT_HEADERS: Spellings = &[
     "<|BOT|>assistant{eol}",
     "<role>ASSISTANT</role>{glued}",
     "<seed:bos>assistant{eol}",
-    "<beginning_of_sentence>ai{eol}",
+    "<beginning_of_sentence>ai{role_name?}{eol}",
+    "<longcat_assistant>{glued}",
+    "<|role_start|>assistant<|role_end|>{glued}",
+    "<|Assistant|>{glued}",
     "<extra_id_1>Assistant{eol}",
     "<SPECIAL_11>Assistant{eol}",
     "[|assistant|]{glued}",
@@ -233,6 +258,10 @@ pub const USER_TOKENS: Spellings = &[
     "<|im_start|> user",
     "<start_of_turn> user",
     "<|start|> user",
+    "<|User|>",
+    "<|start_header_id|>user<|end_header_id|>",
+    "<|header_start|>user<|header_end|>",
+    "<|start_of_role|>user<|end_of_role|>",
     "[|user|]",
 ];
 
@@ -240,4 +269,18 @@ pub const USER_TOKENS: Spellings = &[
 pub const ORDINARY: Spellings = &["</function>", "</param>", "</tools>", "</function-call>"];
 
 /// The HTML elements that quote what they hold.
-pub const QUOTING_ELEMENTS: Spellings = &["code", "pre", "blockquote", "samp", "kbd", "textarea", "example"];
+pub const QUOTING_ELEMENTS: Spellings = &[
+    "code",
+    "pre",
+    "blockquote",
+    "samp",
+    "kbd",
+    "textarea",
+    "tt",
+    "q",
+    "quote",
+    "example",
+    "document",
+    "email",
+    "webpage",
+];

@@ -138,7 +138,8 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "deepseek-dsml",
         sample: "<｜DSML｜tool_calls>\n<｜DSML｜invoke name=\"get_weather\">\n<｜DSML｜parameter name=\"city\" string=\"true\">Oslo</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜tool_calls>",
-        section_open: &["<{dsml}{dsml_calls} {dsml_end}"],
+        // The token alone starts any tag that the format lacks.
+        section_open: &["<{dsml}{dsml_calls} {dsml_end}", "<｜DSML｜"],
         section_close: &["</{dsml}{dsml_calls} {dsml_end}"],
         open: &["<{dsml}invoke name="],
         head: &["\"{name}\" {dsml_end}", "\"{name}\""],
@@ -285,7 +286,7 @@ pub const ROWS: &[Row] = &[
         open: &["<xai:function_call name="],
         head: NAME_ATTRIBUTE,
         bodies: &[Body::Tags(&CLAUDE_TAGS)],
-        close: &["</xai:{key}>", "</xai:{word}", "</xai_{key}>", "</xai>", "</function_call>"],
+        close: &["</xai{key}>", "</xai:{word}", "</xai>", "</function_call>"],
         ..Row::DEFAULTS
     },
     Row {
@@ -294,7 +295,12 @@ pub const ROWS: &[Row] = &[
         evidence: Evidence::Tag,
         section_open: &["<tool_calls>"],
         section_close: &["</tool_calls>"],
-        open: &["<tool_call name=", "<function_call name=", "<tool_use name="],
+        open: &[
+            "<tool_call name=",
+            "<tool_call id=\"{word}\" name=",
+            "<function_call name=",
+            "<tool_use name=",
+        ],
         head: NAME_ATTRIBUTE,
         bodies: &[Body::Tags(&CLAUDE_TAGS), Body::Json],
         close: &["</tool_call>", "</function_call>", "</tool_use>"],
@@ -384,7 +390,7 @@ pub const ROWS: &[Row] = &[
         name: "glaive",
         sample: "<functioncall> {\"name\": \"get_weather\", \"arguments\": {\"city\": \"Oslo\"}}",
         open: &["<functioncall>", "<functioncall{tag_end}"],
-        close: &["</functioncall>", ">", ""],
+        close: &["</functioncall>", "/>", ">", ""],
         ..Row::DEFAULTS
     },
     Row {
@@ -487,7 +493,6 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "gemini-tag",
         sample: "<call:default_api:get_weather{city:Oslo}/>",
-        evidence: Evidence::Tag,
         open: &["<call:"],
         head: &["{name}"],
         bodies: &[Body::BarePairs],
@@ -645,8 +650,8 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "history-tool-call",
         sample: "[Tool Call: get_weather]\nArguments: {\"city\": \"Oslo\"}",
-        open: &["[Tool Call:", "[Tool call:"],
-        head: &[" {name} {call_id?} ] Arguments:", " {name} {call_id?} ]", " {name} (", " {name}"],
+        open: &["[Tool Call:", "[Tool call:", "[Tool Use:", "[Tool use:"],
+        head: &[" {name} {call_id?} ] Arguments:", " {name} ]", " {name} (", " {name}"],
         bodies: &[Body::Json],
         close: &[") ]", "]", ""],
         ..Row::ORDINARY

@@ -170,9 +170,9 @@ impl Matcher<'_> {
                 self.hit_end |= !self.last;
                 break;
             };
-            // `<|box_end|>` is a token of its own, which callers parse.
-            let is_compound = self.text[start - 1] == b'_' && matches!(name, b"end" | b"start");
-            if !is_compound && let Some(end) = self.literal(name, start) {
+            if vendor::may_rename(&self.text[at..start], name)
+                && let Some(end) = self.literal(name, start)
+            {
                 let end = self.suffix(end);
                 self.captures.vendor = Vendor::named(&self.text[at..start - 1]);
                 return Some(end);
@@ -214,7 +214,9 @@ impl Matcher<'_> {
             Next::LineEnd => matches!(byte, None | Some(b'\r' | b'\n')),
             Next::Glued => byte.is_none_or(|byte| !b" ,.;:)".contains(byte)),
             Next::TagEnd => byte.is_some_and(|byte| b" \t\r\n>=]".contains(byte)),
-            Next::Capital => byte.is_some_and(u8::is_ascii_uppercase),
+            Next::Capital => {
+                byte.is_some_and(|&byte| byte.is_ascii_uppercase() || byte == b'"' || !byte.is_ascii())
+            }
         }
     }
 
@@ -247,10 +249,10 @@ impl Matcher<'_> {
         let end = match run {
             Run::Name(_) | Run::Id if matches!(self.text.get(at), Some(b'-' | b'.' | b':' | b'/')) => at,
             Run::Name(Some(until)) => self.repeat(at, |byte| byte != until && is_name_byte(byte)),
-            // The slash of `<use ping/>` ends the tag.
+            // The last mark of `<use ping/>` or `[[ping: ...` is no part of the name.
             Run::Name(None) | Run::Id => {
                 let end = self.repeat(at, is_name_byte);
-                end - usize::from(self.text[at..end].ends_with(b"/"))
+                end - usize::from(matches!(self.text[at..end], [.., b'/' | b':']))
             }
             Run::Field(until) => self.field(until, at),
             Run::Key => self.repeat(at, |byte| !matches!(byte, b'<' | b'>' | b'\r' | b'\n')),

@@ -12,7 +12,7 @@
 //! | `{junk}`, `{rest}` | the line up to its first `{`; up to its first closing bracket |
 //! | `{DSML}` | that word, or a vendor's in its place |
 //! | `{eol}`, `{glued}` | nothing, before a line's end; before anything but a space or punctuation |
-//! | `{tag_end}`, `{capital}` | nothing, before what ends a tag's name; before a capital letter |
+//! | `{tag_end}`, `{capital}` | nothing, before what ends a tag's name; before what starts a sentence |
 //! | `{other}`, `{other?}` | a spelling of that entry of [`FRAGMENTS`]; with `?`, or nothing |
 //!
 //! The name of each tag in angle brackets may carry a [vendor's](super::vendor) prefix or suffix.
@@ -99,7 +99,18 @@ impl Pattern {
                 (Op::named(name, rest, renaming), rest)
             } else {
                 let (literal, rest) = spelling.split_at(spelling.find([' ', '{']).unwrap_or(spelling.len()));
-                (Op::literal(literal, renaming), rest)
+                // `</xai{key}>` takes in its suffix itself.
+                (
+                    Op::literal(
+                        literal,
+                        if rest.starts_with("{key}>") && !literal.ends_with('=') {
+                            Renaming::Refused
+                        } else {
+                            renaming
+                        },
+                    ),
+                    rest,
+                )
             };
             ops.push(op);
             spelling = rest;

@@ -44,6 +44,7 @@ pub enum Flag {
     UserToken,
     // The rest never change the text.
     Ordinary,
+    ResultLabel,
     OpensElement,
     ClosesElement,
     OpensComment,

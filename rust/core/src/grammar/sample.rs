@@ -20,9 +20,7 @@ pub enum SampleError {
     TooLong,
     #[error("must call get_weather with {{\"city\": \"Oslo\", \"days\": 2}}, but has no {0}")]
     Lacks(&'static str),
-    #[error(
-        "needs an opener of two characters or more before the call, or ordinary text would be taken for one"
-    )]
+    #[error("needs an opener before the call that ordinary text and JSON lack: two characters or more")]
     NoOpener,
     #[error(
         "is neither a JSON envelope, a name with JSON arguments, nor keys and values between fixed strings"
@@ -48,8 +46,7 @@ pub struct Sample {
     head: String,
     shape: Shape,
     close: String,
-    /// The opener is words, as prose has them: `Action:`.
-    is_wordy: bool,
+    evidence: Evidence,
 }
 
 impl Sample {
@@ -74,7 +71,7 @@ impl Sample {
             (&sample[..name.start], "{name}".into(), shape, close)
         };
         let opener = open.trim_end();
-        if opener.chars().count() < 2 && opener.is_ascii() || opener.starts_with(['{', '"']) {
+        if opener.chars().count() < 2 && opener.is_ascii() || opener.starts_with("{\"") {
             return Err(SampleError::NoOpener);
         }
         if open.len().max(head.len()).max(close.len()) > LONGEST_PART {
@@ -89,7 +86,12 @@ impl Sample {
             head: format!("{space}{head}"),
             shape,
             close: close.trim().into(),
-            is_wordy: brackets.count() == 0,
+            evidence: match brackets.count() {
+                // Prose has such openers too: `Action:`, `[[`.
+                0 => Evidence::Last,
+                _ if !opener.contains(char::is_alphanumeric) => Evidence::Renamed,
+                _ => Evidence::Marker,
+            },
         })
     }
 
@@ -118,8 +120,11 @@ impl Sample {
                 ]
             }
         };
-        let base =
-            if sample.is_wordy { Row { evidence: Evidence::Last, ..Row::ORDINARY } } else { Row::DEFAULTS };
+        let base = Row {
+            evidence: sample.evidence,
+            needs_declared_keys: sample.evidence != Evidence::Marker,
+            ..Row::DEFAULTS
+        };
         let row = Row {
             name,
             open: &[&sample.open],

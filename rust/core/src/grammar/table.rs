@@ -97,7 +97,7 @@ impl Grammar {
             classes: classes(&markers, custom, built_in),
             custom_openers: custom_openers.map(|prefix| Finder::new(&prefix).into_owned()).collect(),
             custom: !built_in,
-            marked: rows_where(|row| !row.evidence.needs_declared_tool()),
+            marked: rows_where(|row| !row.evidence.is_strict()),
             generic: rows_where(|row| matches!(row.evidence, Evidence::Tag | Evidence::Declared)),
             openerless: rows_where(|row| row.open == [""]),
             last: rows_where(|row| row.evidence.needs_end_of_turn()),

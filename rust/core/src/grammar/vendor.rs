@@ -24,6 +24,41 @@ const KNOWN: [&str; 16] = [
     "GCML",
 ];
 
+/// Prefixes of tags that are no vendor's: XML's namespaces, and the words of `<example_tool_call>`.
+const NO_VENDORS: &[&str] = &[
+    "xsl",
+    "xs",
+    "xsd",
+    "xhtml",
+    "svg",
+    "soap",
+    "wsdl",
+    "bpel",
+    "jsp",
+    "example",
+    "sample",
+    "expected",
+    "bad",
+    "good",
+    "wrong",
+    "correct",
+    "valid",
+    "invalid",
+    "previous",
+    "last",
+    "fake",
+    "mock",
+    "final",
+    "critical",
+    "design",
+    "chain",
+    "creative",
+    "systems",
+    "strategic",
+    "key",
+    "no",
+];
+
 /// The first eight bytes of the word. The default is a plain tag.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Vendor(u64);
@@ -48,6 +83,14 @@ impl Vendor {
     pub fn may_start_known(start: &[u8]) -> bool {
         KNOWN.iter().any(|word| word.as_bytes().starts_with(start))
     }
+}
+
+/// Whether `prefix`, with its separator, can be a vendor's before the tag `name`.
+pub fn may_rename(prefix: &[u8], name: &[u8]) -> bool {
+    let word = &prefix[..prefix.iter().take_while(|&&byte| is_word_byte(byte)).count()];
+    // `<|box_end|>` and `<closing_thought>` are tags of their own, which callers parse.
+    let is_compound = prefix.ends_with(b"_") && matches!(name, b"end" | b"start" | b"thought");
+    !is_compound && !NO_VENDORS.iter().any(|other| word.eq_ignore_ascii_case(other.as_bytes()))
 }
 
 #[inline]

@@ -44,8 +44,8 @@ pub struct Reading {
     pub wording: Wording,
     /// Why it cannot run, if it is meant to.
     pub fault: Option<DeadReason>,
-    /// Sanitizing removes this dialect, so it is hardly ordinary XML.
-    pub is_sanitized: bool,
+    /// Its tags are also those that describe an API.
+    pub is_ordinary: bool,
     /// Its opener is lost, so that only its closer sets it apart from an example.
     pub rests_on_closer: bool,
 }

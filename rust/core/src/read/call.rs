@@ -279,7 +279,7 @@ impl CallReader {
         let mut naming = self.found.naming;
         if fault.is_some() {
             calls.truncate(self.complete);
-            if naming == Naming::Nothing
+            if matches!(naming, Naming::Nothing | Naming::Undeclared)
                 && !self.evidence.needs_declared_tool()
                 && names_tool(&text[self.body_start.min(end)..], &config.tools)
             {
@@ -292,7 +292,9 @@ impl CallReader {
             _ if self.found.reads_as_prose && progress.is_word => Wording::Prose,
             Some(DeadReason::Truncated) if progress.in_reasoning && ends_reasoning() => Wording::Overrun,
             Some(DeadReason::Malformed) if breaks_at_placeholder(text, end, config) => Wording::Template,
-            None if calls.is_empty() && text[0].is_ascii_alphabetic() => Wording::Code,
+            None if calls.is_empty() && !self.found.calls_unknown && text[0].is_ascii_alphabetic() => {
+                Wording::Code
+            }
             None if matches!(&calls[..], [call] if holds_only_placeholders(&call.arguments)) => {
                 Wording::Template
             }
@@ -312,7 +314,7 @@ impl CallReader {
                 },
                 wording,
                 fault: fault.or(self.found.calls_unknown.then_some(DeadReason::UnknownTool)),
-                is_sanitized: row.is_sanitized,
+                is_ordinary: row.is_ordinary,
                 rests_on_closer: !row.has_opener && row.needs_closer && self.body_start == 0,
             },
             end,
@@ -411,11 +413,12 @@ impl CallReader {
 
     /// LFM2 may write the body and the closer twice: `[f()]<|tool_call_end|>[f()]<|tool_call_end|>`.
     fn read_echo(&self, text: &[u8], end: usize, last: bool) -> Outcome {
-        let (written, rest) = (&text[self.body_start..end], &text[end..]);
+        let start = skip_some_space(text, end);
+        let (written, rest) = (&text[self.body_start..end], &text[start..]);
         if !matches!(self.codec, Codec::Python(_)) || written.len() > HOLD_LIMIT {
             Outcome::Whole(end)
         } else if rest.starts_with(written) {
-            Outcome::Whole(end + written.len())
+            Outcome::Whole(start + written.len())
         } else if !last && written.starts_with(rest) {
             Outcome::More
         } else {

@@ -173,7 +173,7 @@ impl<'a> Misfitted<'a> {
                 reach: if in_section { Reach::Arguments } else { Reach::Opener },
                 wording: if is_template { Wording::Template } else { Wording::Markup },
                 fault: Some(fault),
-                is_sanitized: row.is_sanitized,
+                is_ordinary: row.is_ordinary,
                 rests_on_closer: false,
             },
             end,

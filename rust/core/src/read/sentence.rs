@@ -21,6 +21,8 @@ pub enum Sentence {
         is_lowercase: bool,
         words: u8,
     },
+    /// Its line has ended without an end mark. That closes it, unless another call comes next.
+    Hanging,
     Closed,
 }
 
@@ -33,7 +35,7 @@ impl Sentence {
     /// More call markup stands in it.
     pub fn pause(&mut self) {
         *self = match *self {
-            Self::Running { .. } => Self::open(' '),
+            Self::Running { .. } | Self::Hanging => Self::open(' '),
             Self::Paused { after_colon, .. } => Self::Paused { after_colon, on_next_line: false },
             Self::Dotted { .. } => Self::Closed,
             over_or_closed => over_or_closed,
@@ -54,8 +56,8 @@ impl Sentence {
             }
             // "Checking: <call> One moment."
             (Self::Paused { after_colon: true, .. }, _) if letter.is_uppercase() => Self::Over,
-            (Self::Paused { .. }, _) => {
-                let is_lowercase = letter.is_lowercase() || letter == ',';
+            (Self::Paused { on_next_line, .. }, _) => {
+                let is_lowercase = !on_next_line && (letter.is_lowercase() || letter == ',');
                 *self = Self::Running { is_lowercase, words: 0, after_space: true };
                 return self.step(letter);
             }
@@ -66,7 +68,9 @@ impl Sentence {
             (Self::Running { is_lowercase, words, .. }, '.') => Self::Dotted { is_lowercase, words },
             (Self::Running { .. }, _) if is_end_mark(letter) => Self::Closed,
             // A list item has no end mark: "- send <call> to list files".
-            (Self::Running { is_lowercase: true, words: 2.., .. }, '\n') => Self::Closed,
+            (Self::Running { is_lowercase: true, words: 2.., .. }, '\n') => Self::Hanging,
+            (Self::Hanging, _) if letter.is_whitespace() => return,
+            (Self::Hanging, _) => Self::Closed,
             (Self::Running { .. }, '\n') => Self::Paused { after_colon: false, on_next_line: true },
             (Self::Running { is_lowercase, words, after_space }, _) => Self::Running {
                 is_lowercase,

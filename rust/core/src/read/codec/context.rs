@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
-use serde_bytes::ByteBuf;
+use serde_bytes::{ByteBuf, Bytes};
 
 use crate::arguments::{Literal, Schema, Step, conform};
 use crate::grammar::{CompiledBody, CompiledRow, Evidence, Grammar, Vendor};
@@ -105,6 +105,8 @@ impl<'a> Context<'a> {
 
 #[allow(clippy::zero_sized_map_values, reason = "serde reads an object only as a map")]
 fn has_declared_keys(arguments: &[u8], schema: Schema) -> bool {
-    serde_json::from_slice::<BTreeMap<ByteBuf, IgnoredAny>>(arguments)
-        .is_ok_and(|members| members.keys().all(|key| schema.declares(key) != Some(false)))
+    serde_json::from_slice::<BTreeMap<ByteBuf, IgnoredAny>>(arguments).is_ok_and(|members| {
+        members.keys().all(|key| schema.declares(key) != Some(false))
+            && schema.required().iter().all(|key| members.contains_key(Bytes::new(key.as_bytes())))
+    })
 }

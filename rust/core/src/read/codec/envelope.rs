@@ -20,6 +20,8 @@ const MEMBERS: &[(&str, Member)] = &[
     ("input", Member::Arguments),
     ("tool_name", Member::Name),
     ("function", Member::Name),
+    ("function_call", Member::Name),
+    ("tool_call", Member::Name),
     ("type", Member::Neutral),
     ("id", Member::Neutral),
     ("call_id", Member::Neutral),
@@ -179,7 +181,9 @@ impl Envelope {
                 (self.at, self.expect) = (start + 1, Expect::Item);
                 return Ok(());
             }
-            (Some(Member::Name), b'{') if key == b"function" && !self.item.is_nested => {
+            (Some(Member::Name), b'{')
+                if matches!(key, b"function" | b"function_call" | b"tool_call") && !self.item.is_nested =>
+            {
                 self.item.is_nested = true;
                 (self.at, self.expect) = (start + 1, Expect::Member);
                 return Ok(());

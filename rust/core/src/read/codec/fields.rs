@@ -101,8 +101,9 @@ fn boundary(
         {
             Match::Yes(Boundary::Key(captures.name, start))
         }
+
         (_, Match::Yes(end)) if end - at > 2 => Match::Yes(Boundary::End(end)),
-        (_, Match::Yes(end)) => is_last_on_line(fields, text, end, last, context)
+        (_, Match::Yes(end)) => is_last_on_line(fields, text, at + 1, last, context)
             .and_then(|is_last| is_last.then_some(Boundary::End(end)).into()),
         (Match::Yes(_), Match::No) => Match::Yes(Boundary::Unclear),
         (Match::No, Match::No) => fields
@@ -113,7 +114,7 @@ fn boundary(
     }
 }
 
-/// A short closer may also stand in a value: the first bracket of `(note=a (b) c)`.
+/// A short closer may also stand in a value: the first bracket of `(note=a (b) c)` or `a[1]]]`.
 fn is_last_on_line(
     fields: &CompiledFields,
     text: &[u8],

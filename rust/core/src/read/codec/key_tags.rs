@@ -6,7 +6,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::context::Context;
-use super::raw::{Object, unframed};
+use super::raw::{Object, unframed, without_cdata};
 use crate::arguments::Step;
 use crate::grammar::{Captures, Match};
 use crate::read::attempt::Reach;
@@ -35,6 +35,14 @@ impl KeyTagReader {
                     return Step::More;
                 };
                 let raw = unframed(&text[start..self.at + offset], true);
+                let raw = without_cdata(raw).unwrap_or(raw);
+                // Its own closer is lost, and it has run on into the next call.
+                let tool =
+                    context.callee.and_then(|callee| context.tools.name_of(callee)).unwrap_or_default();
+                if memmem::find(raw, format!("</{tool}>").as_bytes()).is_some() {
+                    context.reach(Reach::BrokenArguments);
+                    return Step::Bad(self.at + offset);
+                }
                 (self.at, self.open) = (self.at + offset + closer.len(), None);
                 if let Err(step) = self.object.push(key, raw, context.schema().property(key).types()) {
                     return step.at(self.at);

@@ -35,3 +35,11 @@ pub fn unframed(raw: &[u8], only_paired: bool) -> &[u8] {
     };
     inside.strip_suffix(line_break).or(inside.strip_suffix(b"\n")).unwrap_or(inside)
 }
+
+pub const CDATA_OPEN: &[u8] = b"<![CDATA[";
+pub const CDATA_CLOSE: &[u8] = b"]]>";
+
+/// What `raw` holds, if it is one CDATA section.
+pub fn without_cdata(raw: &[u8]) -> Option<&[u8]> {
+    raw.trim_ascii().strip_prefix(CDATA_OPEN)?.strip_suffix(CDATA_CLOSE)
+}

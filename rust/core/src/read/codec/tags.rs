@@ -9,14 +9,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::context::Context;
-use super::raw::{Object, unframed};
+use super::raw::{CDATA_CLOSE, CDATA_OPEN, Object, unframed, without_cdata};
 use crate::arguments::{Step, Types};
 use crate::grammar::{Captures, CloserSet, Marker, Match, TagStyle};
 use crate::read::attempt::Reach;
 use crate::scan::{LOOKAHEAD, Stops, is_blank, skip_some_space};
-
-const CDATA_OPEN: &[u8] = b"<![CDATA[";
-const CDATA_CLOSE: &[u8] = b"]]>";
 
 #[derive(Debug)]
 pub struct TagReader {
@@ -152,7 +149,11 @@ impl TagReader {
                     let raw = &text[value.start..self.at];
                     let raw = if self.is_framed() { unframed(raw, false) } else { without_last_break(raw) };
                     // The repair has one reading only if there is a value, and nothing in it may be its closer.
-                    if raw.is_empty() || value.holds_closer || ends_in_stray_closer(raw) {
+                    if raw.is_empty()
+                        || value.holds_closer
+                        || ends_in_stray_closer(raw)
+                        || holds_stray_closer(raw, &value.key)
+                    {
                         return Err(Step::Bad(self.at));
                     }
                     (raw, self.at)
@@ -189,7 +190,13 @@ impl TagReader {
         if roles.opens_value & own != 0 {
             return self.judge_key(value, tag, spot, text, last, context);
         }
-        if roles.closed_by & self.closers != 0 && spot != Spot::Cited {
+        // Another dialect's spelling of the same tag.
+        if roles.closed_by & self.closers != 0
+            && roles.opens_value != 0
+            && matches!(spot, Spot::LineStart | Spot::Glued)
+        {
+            value.open_parameters += 1;
+        } else if roles.closed_by & self.closers != 0 && spot != Spot::Cited {
             let rest = &text[tag.end..text.len().min(tag.end + LOOKAHEAD)];
             match memchr::memchr(b'>', rest) {
                 None if !last && rest.len() < LOOKAHEAD => return None,
@@ -306,8 +313,7 @@ impl TagReader {
     }
 
     fn push(&mut self, value: OpenValue, raw: &[u8], text: &[u8], context: &Context) -> Result<(), Step> {
-        let cdata = raw.trim_ascii().strip_prefix(CDATA_OPEN).and_then(|raw| raw.strip_suffix(CDATA_CLOSE));
-        let cdata = cdata.filter(|_| self.style == TagStyle::Cdata);
+        let cdata = without_cdata(raw).filter(|_| self.style == TagStyle::Cdata);
         let types = match &text[value.kind.clone()] {
             b"true" | b"string" => Types::STRING,
             b"" => context.schema().property(&value.key).types(),
@@ -353,9 +359,16 @@ impl Spot {
 fn ends_in_stray_closer(raw: &[u8]) -> bool {
     let raw = raw.trim_ascii_end();
     match memchr::memrchr(b'<', raw).map(|at| &raw[at..]) {
-        Some([b'<', b'/', name @ .., b'>']) => memchr::memmem::find(raw, &[b"<", name].concat()).is_none(),
+        Some([b'<', b'/', name @ .., b'>']) => holds_stray_closer(raw, name),
+        Some([b'<', b'/', name @ ..]) => !name.contains(&b'>'),
         _ => false,
     }
+}
+
+/// Whether `raw` closes a tag of this `name` that it never opened: `ls</command>`.
+fn holds_stray_closer(raw: &[u8], name: &[u8]) -> bool {
+    let holds = |parts: &[&[u8]]| memchr::memmem::find(raw, &parts.concat()).is_some();
+    holds(&[b"</", name, b">"]) && !holds(&[b"<", name, b">"])
 }
 
 /// The line break before a tag on a line of its own is layout.

@@ -17,11 +17,14 @@ struct Run {
 }
 
 #[derive(Debug, Clone, Copy)]
+#[allow(clippy::struct_excessive_bools)]
 struct Span {
     length: u8,
     /// Text follows its opener without a space.
     is_tight: bool,
     is_on_this_line: bool,
+    /// Its opener stands between spaces, as in "the ` key".
+    is_loose: bool,
     opened_on_markup: bool,
 }
 
@@ -168,8 +171,13 @@ impl Code {
             _ => {
                 marks.open(Family::Span);
                 let (is_tight, opened_on_markup) = (!next.is_whitespace(), "<[]{".contains(next));
-                self.span =
-                    Some(Span { length: run.length, is_tight, is_on_this_line: true, opened_on_markup });
+                self.span = Some(Span {
+                    length: run.length,
+                    is_tight,
+                    is_loose: run.before == Side::Space && next == ' ' && run.length < 3,
+                    is_on_this_line: true,
+                    opened_on_markup,
+                });
                 self.edge = self.edge.or(edge.filter(|_| run.length >= 3));
             }
         }
@@ -230,6 +238,9 @@ impl Code {
             _ => {}
         }
         self.has_run_on_line = false;
+        if self.span.take_if(|span| span.is_loose).is_some() {
+            marks.forget(Family::Span);
+        }
         if let Some(span) = &mut self.span {
             span.is_on_this_line = false;
         }

@@ -113,8 +113,8 @@ impl Above {
             let is_decorated = matches!(last_char(written), Some(('*' | '_' | '】' | '》', _)));
             let is_title = line.kind == Kind::Decorated && is_decorated && !is_end_mark(ending);
             self.introduces = is_title || line.kind == Kind::Heading || ":：".contains(ending);
-            self.announces_example = ":：".contains(ending) && {
-                let words = trim_end(written, "*_:： ");
+            self.announces_example = self.introduces && {
+                let words = trim_end(written, "*_:： 123456789");
                 let is_end_of = |ending: &&str| {
                     words.ends_with(ending.as_bytes())
                         || words.len() > 4 && ending.as_bytes().ends_with(words)

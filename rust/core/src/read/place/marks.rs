@@ -71,6 +71,12 @@ impl Side {
     pub fn before(recent: u64) -> Self {
         match last_char(&recent.to_be_bytes()) {
             Some((':' | ',' | '：', _)) => Self::Leading,
+            // A Python string's prefix.
+            Some(('r' | 'b' | 'f' | 'u', _))
+                if matches!(recent.to_be_bytes(), [.., b' ' | b'=' | b'(', _]) =>
+            {
+                Self::Leading
+            }
             Some(('\\', _)) if recent & 0xFFFF == 0x5C5C => Self::Other,
             other => other.map_or(Self::Other, |(letter, _)| Self::of(letter)),
         }

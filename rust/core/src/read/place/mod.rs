@@ -95,6 +95,11 @@ impl Place {
         last_char(trim_end(&self.recent.to_be_bytes(), " \t")).map_or('\0', |(letter, _)| letter)
     }
 
+    /// Whether only `*` and `_` stand between this and a space: `lacks **`, but not `**Done**`.
+    pub fn follows_opening_emphasis(&self) -> bool {
+        trim_end(&self.recent.to_be_bytes(), "*_").last().is_some_and(|&byte| byte <= b' ' || byte == b'(')
+    }
+
     /// Whether this is mid-line after a space.
     #[inline]
     pub fn follows_space(&self) -> bool {
