@@ -37,7 +37,8 @@ pub fn may_hold_markup(config: &Config, text: &[u8]) -> bool {
                 return true;
             }
             judged = at;
-        } else if config.tools.may_start(&text[from..]) {
+        } else if text[..at].last().is_none_or(|&byte| byte <= b' ') && config.tools.may_start(&text[from..])
+        {
             return true;
         }
         if is_marker(config, text, at) || at > 0 && text[at - 1] == b']' && is_marker(config, text, at - 1) {

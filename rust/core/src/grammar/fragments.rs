@@ -5,7 +5,7 @@ pub const FRAGMENTS: &[(&str, &[&str])] = &[
     ("quote", &["\"", "'"]),
     ("claude", &["antml:", "mm:"]),
     ("bar", &["｜ ｜", "｜", "‖", "| |", "|"]),
-    ("dsml", &["｜{DSML}｜ ", " {bar} {DSML} {bar} "]),
+    ("dsml", &["｜DSML｜ ", " {bar} {DSML} {bar} "]),
     ("dsml_end", &[">", "{bar}>", "{bar}"]),
     ("dsml_calls", &["function{word}", "tool{word}", "call{word}", "_{word}"]),
     ("string_flag", &["string=\"{kind}\""]),

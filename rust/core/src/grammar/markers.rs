@@ -185,10 +185,17 @@ fn union<'a>(entries: impl Iterator<Item = &'a Entry>) -> Roles {
     })
 }
 
+/// Most tags of HTML fail here, at the byte after their name.
 #[inline]
 fn may_be_renamed(text: &[u8]) -> bool {
-    text.first() == Some(&b'<')
-        && (has_bar(text) || vendor::prefix_ends(text, vendor::bracket_length(text)).next().is_some())
+    let ([b'<', b'/', name @ ..] | [b'<', name @ ..]) = text else { return false };
+    match name.first() {
+        Some(byte) if byte.is_ascii_alphabetic() => {
+            let end = name.iter().take(vendor::LONGEST + 1).position(|&byte| !vendor::is_word_byte(byte));
+            end.map_or(name.len() <= vendor::LONGEST, |end| matches!(name[end], b':' | b'_' | b'|'))
+        }
+        _ => has_bar(text),
+    }
 }
 
 /// Whether a tag's bracket is followed by one of DSML's bars.

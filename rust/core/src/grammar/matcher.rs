@@ -170,9 +170,11 @@ impl Matcher<'_> {
                 self.hit_end |= !self.last;
                 break;
             };
-            if vendor::may_rename(&self.text[at..start], name)
-                && let Some(end) = self.literal(name, start)
+            let (hit_end, end) = (self.hit_end, self.literal(name, start));
+            if (end.is_some() || self.hit_end != hit_end) && !vendor::may_rename(&self.text[at..start], name)
             {
+                self.hit_end = hit_end;
+            } else if let Some(end) = end {
                 let end = self.suffix(end);
                 self.captures.vendor = Vendor::named(&self.text[at..start - 1]);
                 return Some(end);

@@ -145,7 +145,8 @@ fn grow(ops: &[Op], finished: &mut Vec<Vec<u8>>, growing: &mut Vec<Vec<u8>>) {
             Op::Dsml => extend(growing, b"DSML"),
             Op::Tags { renamed, .. } => grow(renamed, finished, growing),
             // Only the first tag's prefix is looked past, so a later tag ends what is certain.
-            Op::TagName(name) if growing.iter().all(|prefix| prefix.len() <= bracket_length(prefix)) => {
+            Op::TagName(name) => {
+                finished.extend(growing.extract_if(.., |prefix| prefix.len() > bracket_length(prefix)));
                 extend(growing, name);
                 branch_off(finished, growing, b":");
             }
