@@ -71,7 +71,6 @@ def test_a_name_that_is_not_one_callable_function_is_dead(fields):
         cleaned(RESPONSES, RESPONSES.whole(CALL), fields)
 
 
-@pytest.mark.xfail(reason="the engine tells tools apart by their names alone")
 def test_a_name_that_two_namespaces_share_is_called_with_its_namespace():
     fields = {"tools": [namespace("sky"), namespace("sea")]}
     call = cleaned(RESPONSES, RESPONSES.whole(leak("sea.get_weather")), fields)["output"][-1]

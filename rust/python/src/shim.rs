@@ -1,27 +1,56 @@
-//! `Stream.feed` as a raw `METH_O` method: the only unsafe code in the project.
+//! `Stream.feed` and `WireFilter.feed` as raw `METH_O` methods: the only unsafe code in the project.
 //!
 //! PyO3's general wrapper parses keywords and tracks the interpreter, which costs more than the engine does
-//! on a plain delta. This entry point skips both, and runs the same safe method.
+//! on a plain delta. These entry points skip both, and run the same safe method.
 #![allow(unsafe_code)]
 
+use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pyo3::ffi;
 use pyo3::panic::PanicException;
 use pyo3::prelude::*;
+use pyo3::pyclass::boolean_struct::False;
 use pyo3::types::PyString;
+use pyo3::{PyClass, ffi};
 
 use crate::stream::Stream;
+use crate::wire::WireFilter;
 
-/// Adds the method to the class.
+/// Adds the methods to their classes.
 pub fn install(py: Python) -> PyResult<()> {
+    let text =
+        c"feed($self, delta, /)\n--\n\nTakes the next delta, and returns the text that is safe to show now.";
+    let bytes = c"feed($self, data, /)\n--\n\nTakes the next bytes of the stream, cut anywhere, and returns the bytes to send on.";
+    add_feed::<Stream>(py, text)?;
+    add_feed::<WireFilter>(py, bytes)
+}
+
+trait Feed: PyClass<Frozen = False> {
+    fn run<'py>(this: PyRefMut<'py, Self>, input: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>;
+}
+
+impl Feed for Stream {
+    #[inline]
+    fn run<'py>(mut this: PyRefMut<'py, Self>, delta: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(this.feed(delta.cast_exact::<PyString>().or_else(|_| delta.cast())?)?.into_any())
+    }
+}
+
+impl Feed for WireFilter {
+    #[inline]
+    fn run<'py>(this: PyRefMut<'py, Self>, data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(Self::feed(this, data)?.into_any())
+    }
+}
+
+fn add_feed<T: Feed>(py: Python, doc: &'static CStr) -> PyResult<()> {
     let definition = Box::leak(Box::new(ffi::PyMethodDef {
         ml_name: c"feed".as_ptr(),
-        ml_meth: ffi::PyMethodDefPointer { PyCFunction: feed },
+        ml_meth: ffi::PyMethodDefPointer { PyCFunction: feed::<T> },
         ml_flags: ffi::METH_O,
-        ml_doc: c"feed($self, delta, /)\n--\n\nTakes the next delta, and returns the text that is safe to show now.".as_ptr(),
+        ml_doc: doc.as_ptr(),
     }));
-    let class = py.get_type::<Stream>();
+    let class = py.get_type::<T>();
     // SAFETY: the class is a live type object, the definition is never freed, and the result is a new reference.
     let method =
         unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyDescr_NewMethod(class.as_type_ptr(), definition)) }?;
@@ -31,17 +60,17 @@ pub fn install(py: Python) -> PyResult<()> {
 /// # Safety
 ///
 /// Only for the method descriptor to call: it does so attached to the interpreter, with borrowed references,
-/// after checking that `stream` is a `Stream`.
-unsafe extern "C" fn feed(stream: *mut ffi::PyObject, delta: *mut ffi::PyObject) -> *mut ffi::PyObject {
+/// after checking that `this` is a `T`.
+unsafe extern "C" fn feed<T: Feed>(
+    this: *mut ffi::PyObject,
+    input: *mut ffi::PyObject,
+) -> *mut ffi::PyObject {
     // SAFETY: the preconditions above.
-    let (py, stream, delta) = unsafe {
+    let (py, this, input) = unsafe {
         let py = Python::assume_attached();
-        (py, Borrowed::from_ptr(py, stream).cast_unchecked::<Stream>(), Borrowed::from_ptr(py, delta))
+        (py, Borrowed::from_ptr(py, this).cast_unchecked::<T>(), Borrowed::from_ptr(py, input))
     };
-    let run = || {
-        let delta = delta.cast_exact::<PyString>().or_else(|_| delta.cast())?;
-        Ok(stream.try_borrow_mut()?.feed(&delta)?.into_ptr())
-    };
+    let run = || Ok(T::run(this.try_borrow_mut()?, &input)?.into_ptr());
     let result =
         catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(PanicException::new_err("feed panicked")));
     result.unwrap_or_else(|error: PyErr| {

@@ -154,28 +154,6 @@ impl WireFilter {
         })
     }
 
-    /// Takes the next bytes of the stream, cut anywhere, and returns the bytes to send on.
-    #[pyo3(signature = (data, /))]
-    pub fn feed<'py>(
-        mut slf: PyRefMut<'py, Self>,
-        data: &Bound<'py, PyAny>,
-    ) -> PyResult<Bound<'py, PyBytes>> {
-        let py = slf.py();
-        let data = match data.cast::<PyBytes>() {
-            Ok(data) => data.clone(),
-            Err(_) => copy_buffer(data)?,
-        };
-        let (this, bytes) = (slf.unfinished()?, data.as_bytes());
-        let is_heavy = is_large(bytes) || is_large(this.filter.partial());
-        let observe_only = this.observe_only;
-        let changed = this.run(py, is_heavy, |filter, ids| filter.feed(bytes, ids))?;
-        let out = changed.filter(|_| !observe_only).map_or(data, |bytes| PyBytes::new(py, bytes));
-        if !this.filter.report().turns.is_empty() {
-            Self::report(slf)?;
-        }
-        Ok(out)
-    }
-
     /// Tells the filter that the upstream has ended, and returns the last bytes to send.
     fn finish(slf: PyRefMut<'_, Self>) -> PyResult<Bound<'_, PyBytes>> {
         let (py, is_heavy) = (slf.py(), is_large(slf.filter.partial()));
@@ -281,6 +259,28 @@ impl WireFilter {
 }
 
 impl WireFilter {
+    /// Python calls this through the shim.
+    #[inline]
+    pub fn feed<'py>(
+        mut slf: PyRefMut<'py, Self>,
+        data: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let py = slf.py();
+        let data = match data.cast::<PyBytes>() {
+            Ok(data) => data.clone(),
+            Err(_) => copy_buffer(data)?,
+        };
+        let (this, bytes) = (slf.unfinished()?, data.as_bytes());
+        let is_heavy = is_large(bytes) || is_large(this.filter.partial());
+        let observe_only = this.observe_only;
+        let changed = this.run(py, is_heavy, |filter, ids| filter.feed(bytes, ids))?;
+        let out = changed.filter(|_| !observe_only).map_or(data, |bytes| PyBytes::new(py, bytes));
+        if !this.filter.report().turns.is_empty() {
+            Self::report(slf)?;
+        }
+        Ok(out)
+    }
+
     #[inline]
     fn unfinished(&mut self) -> PyResult<&mut Self> {
         if self.is_finished {

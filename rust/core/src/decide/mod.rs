@@ -17,4 +17,4 @@ pub use consent::{Dialogue, answers_with_yes, is_talked_about};
 pub use cursor::{Cursor, Refutation};
 pub use evidence::{After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict};
 pub use meaning::{Meaning, is_stray_closer};
-pub use token::{Token, token};
+pub use token::{Token, filler, token};

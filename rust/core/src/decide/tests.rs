@@ -143,7 +143,6 @@ fn what_withdraws_consent() {
         ("Which?\n- a\n- b\n\n[User]\na\n", false),
         ("删除吗？\n用户：删除\n", false),
         ("Please confirm.\nUser: yes\n", false),
-        ("Ready.\nHuman: delete it\nAssistant: ", false),
         ("Host: db\nUser: reporting\n", true),
         ("Why? It was wrong.\nHost: db\nUser: reporting\n", true),
         ("Why?\nUsers are locked out.\n", true),

@@ -8,7 +8,7 @@ use super::meaning::{Meaning, meaning};
 use crate::config::{Config, Label, Speaker};
 use crate::grammar::{Captures, Flag, Marker, Match, RowSet, is_bracket};
 use crate::read::{Attempt, CallReader, Misfit, Naming, Opener, Setting, Unfit, read_misfit};
-use crate::scan::{Input, Stops, is_name_byte};
+use crate::scan::{Input, Stops, is_name_byte, skip_some_space};
 
 /// The languages of a fence whose content may be a call without a marker.
 const CALL_LANGUAGES: [&[u8]; 6] = [b"", b"json", b"JSON", b"tool", b"tool_call", b"tool_calls"];
@@ -48,6 +48,21 @@ pub fn token<'g>(config: &'g Config, cursor: &Cursor, input: Input) -> Match<Tok
             lexer.markerless().or_else(|| text)
         }
         token => token,
+    })
+}
+
+/// The length of the whitespace at the cursor, if it stands between two tags of one section. It is part of the
+/// markup then, and ends no line of the prose.
+#[inline]
+pub fn filler(config: &Config, cursor: &Cursor, Input { text, last, .. }: Input) -> Match<usize> {
+    if !cursor.follows_call() || cursor.section.open() == 0 {
+        return Match::No;
+    }
+    let next = skip_some_space(text, 0);
+    config.grammar.markers.find(text, next, last).decided(last).and_then(|marker| {
+        ((marker.roles.closes() | marker.roles.opens_call) & cursor.section.open() != 0)
+            .then_some(next)
+            .into()
     })
 }
 

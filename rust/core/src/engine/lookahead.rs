@@ -6,7 +6,7 @@
 use super::findings::Findings;
 use crate::config::{Config, Label, Speaker};
 use crate::decide::{
-    After, Before, Cursor, Enclosure, Meaning, Next, Refutation, Remainder, Subject, Token, Trailer,
+    After, Before, Cursor, Enclosure, Meaning, Next, Refutation, Remainder, Subject, Token, Trailer, filler,
     is_attempt, token,
 };
 use crate::grammar::{Evidence, Flag, Marker};
@@ -14,7 +14,7 @@ use crate::read::{
     Attempt, CallReader, Ending, Family, Place, Progress, Remains, Sentence, Watch, is_link_destination,
     is_whole_turn,
 };
-use crate::scan::{HOLD_LIMIT, Input, Stops, first_char, is_blank, is_space};
+use crate::scan::{HOLD_LIMIT, Input, LOOKAHEAD, Stops, first_char, is_blank, is_space};
 use crate::turn::DeadReason;
 
 /// What a call costs of the hold limit when prose stands before it. Each such call looks ahead in its turn, so
@@ -37,6 +37,8 @@ pub struct Lookahead {
     /// The subject stands in reasoning.
     is_draft: bool,
     characters: usize,
+    /// How many bytes of closers and whitespace have followed the last call.
+    since_call: usize,
     room: usize,
 }
 
@@ -74,6 +76,7 @@ impl Lookahead {
             passes_calls: false,
             is_draft: before.in_reasoning,
             characters: 0,
+            since_call: 0,
             room: room.saturating_sub(length),
         };
         lookahead.cursor.advance(usize::MAX);
@@ -210,6 +213,12 @@ impl Lookahead {
             return Some(());
         }
         if is_space(rest.text[0]) {
+            if !is_space(input.text[self.at - 1])
+                && let Some(length) = filler(config, &self.cursor, rest).ready()?
+            {
+                self.pass_call_markup(length);
+                return Some(());
+            }
             self.pass(letter, &rest.text[..1]);
             if letter == '\n' {
                 self.end_line(input.text);
@@ -266,6 +275,10 @@ impl Lookahead {
                 self.end_turn(input.text);
                 self.advance(label.length, label.length);
                 self.start_turn(label);
+            }
+            // The answer starts only here, with the model's own label.
+            Token::Label(_) if self.next.is_none() && self.cursor.opens_answer() => {
+                self.stop_at(Next::Frame, input.text)
             }
             Token::Turn(Label { length, .. }) | Token::Label(Label { length, .. }) => {
                 return self.text(input, length);
@@ -340,8 +353,16 @@ impl Lookahead {
     fn pass_closer(&mut self, length: usize) {
         self.sentence.pause();
         self.cursor.pass_call_markup();
-        self.advance(length, length);
+        self.pass_call_markup(length);
         self.end_call();
+    }
+
+    /// What stands between calls counts towards their budget, or many calls in a row would look like a loop.
+    fn pass_call_markup(&mut self, length: usize) {
+        let is_free = self.room >= length && self.since_call < LOOKAHEAD;
+        self.since_call += length;
+        self.room = self.room.saturating_sub(length);
+        self.advance(length, if is_free { 0 } else { length });
     }
 
     fn end_call(&mut self) {
@@ -369,7 +390,7 @@ impl Lookahead {
     }
 
     fn pass_call(&mut self, attempt: &Attempt) {
-        self.room = self.room.saturating_sub(attempt.end);
+        (self.room, self.since_call) = (self.room.saturating_sub(attempt.end), 0);
         self.advance(attempt.end, if self.next.is_none() && attempt.is_whole() { 0 } else { CALL_TOLL });
         self.cursor.pass_call(attempt);
         self.sentence.pause();

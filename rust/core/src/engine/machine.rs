@@ -116,8 +116,7 @@ impl<'a, S: Sink> Engine<'a, S> {
             self.sink.emit(Event::Removed { kind, text: gap, continues });
         }
         self.sink.emit(Event::Removed { kind, text, continues });
-        // Whitespace between the tags of one section ends no line of the prose.
-        let gap = if continues && cursor.section.open() != 0 { b"" } else { gap };
+
         self.state.writer.remove(gap, cursor.place.follows_quoting());
         if kind == RemovedKind::Call { cursor.pass_call_markup() } else { cursor.pass_markup() }
     }

@@ -2,7 +2,7 @@
 
 use super::machine::{Engine, Flow};
 use super::state::{Case, Mode};
-use crate::decide::{Meaning, Refutation, Subject, Token, is_stray_closer, token};
+use crate::decide::{Meaning, Refutation, Subject, Token, filler, is_stray_closer, token};
 use crate::event::Sink;
 use crate::grammar::{Flag, Marker, Match};
 use crate::scan::{HOLD_LIMIT, is_space};
@@ -24,7 +24,15 @@ impl<S: Sink> Engine<'_, S> {
             }
         }
         if is_space(input.text[0]) {
-            self.space(input.text[0]);
+            let in_section = if self.state.gap == 0 {
+                filler(self.config, &self.state.cursor, input).ready()?
+            } else {
+                None
+            };
+            match in_section {
+                Some(length) => self.drop_more(RemovedKind::Call, length),
+                None => self.space(input.text[0]),
+            }
             return Some(());
         }
         let (letter, length) = input.first_char()?;

@@ -113,11 +113,7 @@ impl Tools {
                 .and_then(|name| str::from_utf8(name).ok())
                 .map_or(Callee::Unknown, |name| Callee::Any(name.into()));
         }
-        // A text call carries its name alone, so that has to tell the tool from its namesakes.
-        let is_told_by_name =
-            |&index: &usize| self.exactly(self.declared[index].name().as_bytes()) == Some(index);
-        let index =
-            self.exactly(written).or_else(|| self.loosely(readings(written, is_id)).filter(is_told_by_name));
+        let index = self.exactly(written).or_else(|| self.loosely(readings(written, is_id)));
         index.map_or(Callee::Unknown, Callee::Declared)
     }
 

@@ -125,11 +125,15 @@ fn a_native_name_resolves_only_where_one_tool_fits() {
 }
 
 #[test]
-fn a_text_call_names_a_tool_that_its_name_alone_tells() {
+fn a_text_call_names_one_tool_or_none() {
     let mut tools = tools();
-    for (written, expected) in
-        [("Read", Some("read")), ("crm.find", Some("find")), ("mail.list", None), ("read>", None)]
-    {
+    for (written, expected) in [
+        ("Read", Some("read")),
+        ("crm.find", Some("find")),
+        ("mail.list", Some("list")),
+        ("list", None),
+        ("read>", None),
+    ] {
         assert_eq!(tools.name_of(&tools.resolve(written.as_bytes(), false)), expected);
     }
     tools.retain(|name| name == "Save");

@@ -92,7 +92,11 @@ impl<'a> Context<'a> {
         if (self.row.needs_declared_keys || is_renamed_xml) && !has_declared_keys(&arguments, schema) {
             return Err(Step::Bad(end));
         }
-        let namespace = self.tools.get(None, name.as_bytes()).and_then(|tool| tool.namespace());
+        let namespace = if let Callee::Declared(index) = callee {
+            self.tools.declared()[*index].namespace()
+        } else {
+            None
+        };
         self.found.calls.push(Call { name: name.into(), namespace: namespace.map(Into::into), arguments });
         Ok(())
     }
