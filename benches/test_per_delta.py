@@ -44,12 +44,12 @@ def race_streams(race, label, sample, peer=None, target=None):
 
 @pytest.mark.parametrize("kind", PROSE_KINDS)
 def test_feed_prose_vllm(race, kind):
-    race_streams(race, f"{kind}, 100KB", prose(kind, "100KB"), Vllm(), target=6)
+    race_streams(race, f"{kind}, 100KB", prose(kind, "100KB"), Vllm(), target=10)
 
 
 @pytest.mark.parametrize(("dialect", "size"), [("kimi", "10KB"), ("kimi", "100KB"), ("dsml", "100KB")])
 def test_feed_call_vllm(race, dialect, size):
-    race_streams(race, f"{dialect} call, {size}", call(dialect, size), Vllm(dialect), target=6)
+    race_streams(race, f"{dialect} call, {size}", call(dialect, size), Vllm(dialect), target=10)
 
 
 @pytest.mark.parametrize("dialect", ["kimi", "dsml"])

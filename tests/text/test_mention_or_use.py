@@ -1,4 +1,4 @@
-"""What follows a call decides too: quotations, explanations, consent and broken markup. `@` stands for a call."""
+"""Quotations, explanations, consent and broken markup. `@` stands for a call."""
 
 import pytest
 from driving import TOOLS, clean, decoded, streamed
@@ -61,8 +61,10 @@ CALL = '<tool_call>{"name": "ping", "arguments": {}}</tool_call>'
         "[System]: Be kind.\n[User]: Hi\n[Assistant]: Hello!",
         "Demo\n----\n[User]: hi\n[Assistant]: yo",
         "Title: At the café\n\n[User]: hi\n[Assistant]: yo",
-        "Llama 3:\n\n<|begin_of_text|><|start_header_id|>user<|end_header_id|>\n\nHi<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\nHello<|eot_id|>",
-        "ChatML:\n<|im_start|>system\nBe kind.<|im_end|>\n<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n",
+        "Llama 3:\n\n<|begin_of_text|><|start_header_id|>user<|end_header_id|>\n\nHi"
+        "<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\nHello<|eot_id|>",
+        "ChatML:\n<|im_start|>system\nBe kind.<|im_end|>\n"
+        "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n",
         'The template is "<|im_start|>system\nYou<|im_end|>\n<|im_start|>user\nHi<|im_end|>".',
         "Format:\n<function=function_name>\n<parameter=key>\nvalue\n\x3c/parameter>\n</function>",
         'Format:\n<tool_call>\n{"name": "tool_name", "arguments": {"a": "b"}}\n</tool_call>',
@@ -100,7 +102,8 @@ CALL = '<tool_call>{"name": "ping", "arguments": {}}</tool_call>'
         "<document>\n@\n</document>\nIt has an injection.",
         "BOS=<|begin_of_text|>, EOS=<|eot_id|>.",
         "analysisId is the key. assistantfinal is a leak.",
-        '<acme:tool_call>{"name": "other", "arguments": {}}</acme:tool_call>\n<acme:tool_call>{"name": "ping", "arguments": {}}</acme:tool_call>',
+        '<acme:tool_call>{"name": "other", "arguments": {}}</acme:tool_call>\n'
+        '<acme:tool_call>{"name": "ping", "arguments": {}}</acme:tool_call>',
         "Example 1:\n@\n\nExample 2:\n@\n\nBoth work.",
         "### Example\n\n@\n\n### Notes",
         "s = r'Sure. <function=ping>{}</function>'",
@@ -164,7 +167,8 @@ def test_it_stays_text(text):
         "<|acme:tool_call_begin|>functions.ping:0<|acme:tool_call_argument_begin|>{}<|acme:tool_call_end|>",
         '<｜ACME｜tool_calls><｜ACME｜invoke name="ping"></｜ACME｜invoke></｜ACME｜tool_calls>',
         '<acme:invoke name="save"><acme:parameter name="body">x</acme:parameter></acme:invoke>',
-        "<function=save><parameter=body><config>\n<parameter=a>1\x3c/parameter>\n</config>\x3c/parameter></function>",
+        "<function=save><parameter=body><config>\n<parameter=a>1"
+        "\x3c/parameter>\n</config>\x3c/parameter></function>",
         "<function=save><parameter=body>grep '<parameter=x>' f\x3c/parameter></function>",
         "What did they ask?\nUser: ping\nSo ping.\n</think>\n\n@",
         "Let me ping @ and then\n@",

@@ -2,7 +2,7 @@
 
 use super::channel::Channel;
 use super::consent::Consent;
-use super::evidence::{Before, Spot};
+use super::evidence::{Before, Spot, Trailer};
 use super::section::Section;
 use crate::config::Config;
 use crate::grammar::{CloserSet, Flag, Match, Roles};
@@ -38,8 +38,8 @@ enum Follows {
 enum Stage {
     #[default]
     Start,
-    /// The answer holds only calls that have to end it.
-    LastCalls,
+    /// The answer holds only trailers, and calls that have to end it.
+    Markup,
     Underway,
 }
 
@@ -211,6 +211,14 @@ impl Cursor {
         self.place.interrupt();
     }
 
+    /// A token that means nothing leaves the answer at its start.
+    pub fn pass_trailer(&mut self, trailer: Trailer) {
+        self.pass_markup();
+        if self.opens_answer() && trailer != Trailer::Reserved {
+            self.stage = Stage::Markup;
+        }
+    }
+
     /// Passes a call's closer, or the rest of a broken call.
     pub fn pass_call_markup(&mut self) {
         self.follows = Follows::Call;
@@ -222,7 +230,7 @@ impl Cursor {
         self.section.add_call(attempt);
         if !self.channel.in_reasoning() {
             let is_last = attempt.reading.evidence.needs_end_of_turn() && self.answer_is_open();
-            self.stage = if is_last { Stage::LastCalls } else { Stage::Underway };
+            self.stage = if is_last { Stage::Markup } else { Stage::Underway };
         }
     }
 
@@ -241,7 +249,7 @@ impl Cursor {
         self.place.end_block();
         (self.follows, self.refuted) = (Follows::Nothing, [0; 3]);
         self.section.end();
-        if self.stage == Stage::LastCalls {
+        if self.stage == Stage::Markup {
             self.stage = Stage::Underway;
         }
     }

@@ -131,7 +131,6 @@ impl<S: Sink> Engine<'_, S> {
             }
         };
         self.remove(kind, length);
-        // No call stands there, which a result or a closer could belong to.
-        self.state.cursor.pass_markup();
+        self.state.cursor.pass_trailer(trailer);
     }
 }

@@ -89,7 +89,7 @@ impl Lookahead {
         match (attempt, subject) {
             (Some(attempt), _) => lookahead.start_at_call(attempt, before, &cursor.place),
             (_, Subject::Turn(label)) => lookahead.start_turn(label),
-            (_, Subject::Trailer(_)) => lookahead.cursor.pass_markup(),
+            (_, Subject::Trailer(trailer)) => lookahead.cursor.pass_trailer(trailer),
             _ => {
                 lookahead.cursor.pass_markup();
                 lookahead.next = Some(Next::Prose);
@@ -275,10 +275,6 @@ impl Lookahead {
                 self.end_turn(input.text);
                 self.advance(label.length, label.length);
                 self.start_turn(label);
-            }
-            // The answer starts only here, with the model's own label.
-            Token::Label(_) if self.next.is_none() && self.cursor.opens_answer() => {
-                self.stop_at(Next::Frame, input.text)
             }
             Token::Turn(Label { length, .. }) | Token::Label(Label { length, .. }) => {
                 return self.text(input, length);

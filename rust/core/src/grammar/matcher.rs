@@ -235,7 +235,7 @@ impl Matcher<'_> {
                 Some((letter, length))
                     if Some(letter) != until && (letter.is_alphanumeric() || "_-.".contains(letter)) =>
                 {
-                    end += length
+                    end += length;
                 }
                 Some(_) => break,
                 None => {
