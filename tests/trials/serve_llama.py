@@ -1,10 +1,10 @@
 """Counts the calls that arrive from a real llama-server, with `llm-hygiene serve` before it and without.
 
-    python tests/trials/serve_llama.py LLAMA_SERVER MODEL.gguf [--probe]
+    python tests/trials/serve_llama.py LLAMA_SERVER MODEL.gguf [--probe TEMPLATE.jinja]
 
 The server's own parser is off, as it is for a model whose format it does not know. Two earlier turns show the
 model how to write a call. `--probe` runs `canitoolcall probe` instead, and once more with the parser on. Its
-questions show no call, so hermes.jinja describes the tools to the model. Needs the dev group.
+questions show no call, so it needs a chat template that describes the tools. Needs the dev group.
 """
 
 import argparse
@@ -14,14 +14,12 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import anthropic
 import httpx
 import openai
 
 HOST = "127.0.0.1"
-TEMPLATE = Path(__file__).with_name("hermes.jinja")
 TOOLS = {
     "get_weather": ("Get the weather", {"city": {"type": "string"}}),
     "add": ("Add numbers", {"a": {"type": "integer"}, "b": {"type": "integer"}}),
@@ -148,10 +146,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("server")
     parser.add_argument("model")
-    parser.add_argument("--probe", action="store_true")
+    parser.add_argument("--probe", metavar="TEMPLATE")
     args = parser.parse_args()
     llama = [args.server, "-m", args.model, "-t", "1", "-np", "1", "--temp", "0", "-n", "200"]
-    llama += ["--chat-template-file", TEMPLATE] if args.probe else ["--chat-template", "chatml"]
+    llama += ["--chat-template-file", args.probe] if args.probe else ["--chat-template", "chatml"]
     trial = probe if args.probe else count_calls
     with (
         running(*llama, "--skip-chat-parsing") as direct,
