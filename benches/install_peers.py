@@ -1,4 +1,4 @@
-"""Installs the parsers and proxies that the benchmarks compare against into benches/.peers. Needs uv and cargo."""
+"""Installs what the benchmarks compare against into benches/.peers. Needs uv and cargo."""
 
 import shutil
 import subprocess
