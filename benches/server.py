@@ -14,7 +14,7 @@ from corpus import cut, prose
 from llm_hygiene.asgi import HygieneMiddleware
 
 PATH = "/v1/chat/completions"
-ANSWER = prose("english", "2KB").text
+ANSWER = prose("english", "2KB").text.rstrip()
 # Its absence shows that a filter was at work.
 END_TOKEN = "<|im_end|>"
 EVENTS = [*chain(*traffic.events("openai-chat", [*cut(ANSWER), END_TOKEN]))]
