@@ -197,3 +197,13 @@ def test_importing_loads_only_the_extension():
 def test_every_public_name_resolves():
     assert [name for name in llm_hygiene.__all__ if not hasattr(llm_hygiene, name)] == []
     assert not hasattr(llm_hygiene, "missing")
+
+
+def test_a_namespaced_tool_needs_a_name_of_its_own():
+    def namespace(name, *tools):
+        return {"type": "namespace", "name": name, "tools": [{"type": "function", "name": n} for n in tools]}
+
+    hygiene = Hygiene([namespace("sky", "look", "fly"), namespace("sea", "look")])
+    assert hygiene.clean('<tool_call>{"name": "sky.fly", "arguments": {}}</tool_call>').calls[0].name == "fly"
+    turn = hygiene.clean('<tool_call>{"name": "sea.look", "arguments": {}}</tool_call>')
+    assert turn.dead_reason == "unknown_tool"

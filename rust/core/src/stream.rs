@@ -116,6 +116,16 @@ impl Stream {
         self.state.has_removed_user_turn()
     }
 
+    /// False once the model has spoken for the user, after which no call is rescued.
+    pub fn has_consent(&self) -> bool {
+        self.state.has_consent()
+    }
+
+    /// For a stream that goes on with a turn which had lost it.
+    pub fn withdraw_consent(&mut self) {
+        self.state.withdraw_consent();
+    }
+
     /// The whole, declared calls so far.
     pub fn calls(&self) -> &[Call] {
         self.collector.calls()

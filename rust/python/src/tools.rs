@@ -1,6 +1,6 @@
 //! Tool lists from Python objects. The core reads definitions as JSON, so they are written out as that.
 
-use llm_hygiene_core::{Tools, push_json_string};
+use llm_hygiene_core::{Tool, Tools, push_json_string};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{
@@ -55,8 +55,19 @@ pub fn read(tools: Option<&Bound<PyAny>>) -> PyResult<Tools> {
         json.pop();
         ranges.push(start..json.len());
     }
-    Tools::from_json(ranges.into_iter().map(|range| &json[range]))
-        .map_err(|error| PyValueError::new_err(error.to_string()))
+    let tools = Tools::from_json(ranges.into_iter().map(|range| &json[range]))
+        .map_err(|error| PyValueError::new_err(error.to_string()))?;
+    // A Python call has no namespace, so its name alone must tell the tool.
+    let is_told_by_name = |tool: &&Tool| {
+        tool.namespace().is_none()
+            || tools
+                .get(None, tool.name().as_bytes())
+                .is_some_and(|only| only.namespace() == tool.namespace())
+    };
+    if tools.declared().iter().all(|tool| is_told_by_name(&tool)) {
+        return Ok(tools);
+    }
+    Ok(tools.declared().iter().filter(is_told_by_name).cloned().collect())
 }
 
 /// What [`read`] turns into `tools` again.

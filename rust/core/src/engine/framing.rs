@@ -15,9 +15,19 @@ use crate::words::{THOUGHT_STARTS, leading_word};
 
 impl<S: Sink> Engine<'_, S> {
     pub(super) fn open_think(&mut self, opener: &Marker) {
+        let hidden = self.state.cursor.refuted().saturating_sub(opener.end);
         self.think_edge(opener.end, true, opener.roles.is(Flag::ThinkMessage));
         self.state.cursor.channel.open_think(opener);
-        self.state.cursor.restart();
+        self.restart(hidden);
+    }
+
+    /// A draft that ran past this edge hid the next `hidden` bytes. They are read again while the budget lasts.
+    fn restart(&mut self, hidden: usize) {
+        let state = &mut *self.state;
+        state.cursor.restart();
+        if hidden > 0 && !state.budget.take_reread() {
+            state.cursor.refute(hidden, Refutation::Calls);
+        }
     }
 
     pub(super) fn think_closer(&mut self, closer: &Marker) -> Flow {
@@ -56,15 +66,10 @@ impl<S: Sink> Engine<'_, S> {
     }
 
     fn close_think(&mut self, length: usize, is_message: bool) {
-        // A draft that ran past this closer hid the answer, which is now read again.
         let hidden = self.state.cursor.refuted().saturating_sub(length);
         self.think_edge(length, false, is_message);
-        let state = &mut *self.state;
-        state.cursor.channel.close_think(is_message);
-        state.cursor.restart();
-        if hidden > 0 && !state.budget.take_reread() {
-            state.cursor.refute(hidden, Refutation::Calls);
-        }
+        self.state.cursor.channel.close_think(is_message);
+        self.restart(hidden);
     }
 
     /// Takes a think block's opener or closer, and switches the channel.
@@ -83,15 +88,14 @@ impl<S: Sink> Engine<'_, S> {
         if self.state.cursor.channel.in_reasoning() {
             self.close_think(0, true);
         }
+        let hidden = self.state.cursor.refuted().saturating_sub(frame.end);
         self.remove(RemovedKind::Framing, frame.end);
-        let keeps_frames = self.keeps(RemovedKind::Framing);
-        let state = &mut *self.state;
-        state.cursor.channel.frame_if(true);
+        self.state.cursor.channel.frame_if(true);
         if frame.roles.is(Flag::Message) {
-            state.cursor.channel.start_message(frame.roles.is(Flag::FinalMessage));
-            state.cursor.restart();
-            if !keeps_frames {
-                state.writer.start_message(false);
+            self.state.cursor.channel.start_message(frame.roles.is(Flag::FinalMessage));
+            self.restart(hidden);
+            if !self.keeps(RemovedKind::Framing) {
+                self.state.writer.start_message(false);
             }
         }
     }

@@ -155,6 +155,14 @@ impl State {
         self.cursor.consent.has_removed_user_turn()
     }
 
+    pub fn has_consent(&self) -> bool {
+        self.cursor.consent.is_given()
+    }
+
+    pub fn withdraw_consent(&mut self) {
+        self.cursor.consent.withdraw();
+    }
+
     /// Why a turn that ends here is dead, if markup without a call makes it so.
     pub fn empty_fault(&self, has_calls: bool) -> Option<DeadReason> {
         match self.empty_markup? {

@@ -14,6 +14,7 @@ use llm_hygiene_core::Call;
 
 pub use self::call::NativeCall;
 use self::reasoning::Reasoning;
+use self::text::Earlier;
 pub use self::text::{Text, is_blank};
 pub use self::verdict::{Ending, Stop};
 use crate::api::Api;
@@ -160,7 +161,7 @@ impl Driver {
     /// The provider has withdrawn what came so far, or another model has taken over.
     pub fn discard_findings(&mut self) {
         self.text.finish(true);
-        self.text.had_removed_user_turn = false;
+        self.text.earlier = Earlier::default();
         self.reasoning = Reasoning::default();
         self.calls.iter_mut().for_each(|call| call.fault = None);
     }

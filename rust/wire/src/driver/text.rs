@@ -72,6 +72,23 @@ impl Kept {
     }
 }
 
+/// What a finished stream leaves to the text that comes after the turn's finish reason.
+#[derive(Default)]
+pub struct Earlier {
+    removed_user_turn: bool,
+    lost_consent: bool,
+}
+
+impl Earlier {
+    fn next_stream(&self, request: &Request) -> Stream {
+        let mut stream = request.stream();
+        if self.lost_consent {
+            stream.withdraw_consent();
+        }
+        stream
+    }
+}
+
 pub struct Text {
     request: Arc<Request>,
     /// Made on first use, since most whole responses never need it.
@@ -80,8 +97,7 @@ pub struct Text {
     shown: Vec<u8>,
     visibility: Visibility,
     was_intact: bool,
-    /// An earlier stream of this turn had removed one.
-    pub had_removed_user_turn: bool,
+    pub earlier: Earlier,
     was_last_visible: bool,
     /// The text as the model wrote it, if it may be needed for a retry.
     said: Option<Vec<u8>>,
@@ -99,7 +115,7 @@ impl Text {
             shown: Vec::new(),
             visibility: if follows_text { Visibility::Continuing } else { Visibility::Nothing },
             was_intact: true,
-            had_removed_user_turn: false,
+            earlier: Earlier::default(),
             was_last_visible: false,
             kept: Kept::default(),
             delayed: Delayed::default(),
@@ -115,19 +131,20 @@ impl Text {
         }
         self.note_said(text);
         let run = self.run.get_or_insert_default();
-        let shown = match self.stream.get_or_insert_with(|| self.request.stream()).feed(text) {
-            Shown::Unchanged
-                if run.advanced.is_empty()
-                    && self.delayed.is_empty()
-                    && self.visibility == Visibility::Something =>
-            {
-                self.kept.add(text);
-                self.was_last_visible = !is_blank(text);
-                return None;
-            }
-            Shown::Unchanged => text,
-            Shown::Changed(shown) => shown,
-        };
+        let shown =
+            match self.stream.get_or_insert_with(|| self.earlier.next_stream(&self.request)).feed(text) {
+                Shown::Unchanged
+                    if run.advanced.is_empty()
+                        && self.delayed.is_empty()
+                        && self.visibility == Visibility::Something =>
+                {
+                    self.kept.add(text);
+                    self.was_last_visible = !is_blank(text);
+                    return None;
+                }
+                Shown::Unchanged => text,
+                Shown::Changed(shown) => shown,
+            };
         self.shown.clear();
         self.shown.extend_from_slice(shown);
         run.account(text, &mut self.shown);
@@ -254,7 +271,7 @@ impl Text {
     /// The server took the reasoning out itself, so the text does not start inside it.
     pub fn leave_reasoning(&mut self) {
         if self.run.is_none() && self.request.hygiene().options().starts_in_reasoning {
-            self.stream.get_or_insert_with(|| self.request.stream()).leave_reasoning();
+            self.stream.get_or_insert_with(|| self.earlier.next_stream(&self.request)).leave_reasoning();
         }
     }
 
@@ -279,7 +296,7 @@ impl Text {
     }
 
     pub fn has_removed_user_turn(&self) -> bool {
-        self.had_removed_user_turn || self.stream.as_ref().is_some_and(Stream::has_removed_user_turn)
+        self.earlier.removed_user_turn || self.stream.as_ref().is_some_and(Stream::has_removed_user_turn)
     }
 
     /// The calls in the runs that have ended.
@@ -291,9 +308,11 @@ impl Text {
         self.said.as_deref().unwrap_or_default()
     }
 
-    /// What the text came to. Any further text starts afresh.
+    /// What the text came to. Any further text gets a new stream.
     pub fn finish(&mut self, is_truncated: bool) -> Turn {
-        (self.run, self.had_removed_user_turn) = (None, self.has_removed_user_turn());
+        self.run = None;
+        self.earlier.removed_user_turn = self.has_removed_user_turn();
+        self.earlier.lost_consent |= self.stream.as_ref().is_some_and(|stream| !stream.has_consent());
         self.delayed.give_up(&mut Vec::new());
         self.stream.take().map(|stream| stream.finish(is_truncated)).unwrap_or_default()
     }
