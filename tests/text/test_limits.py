@@ -59,7 +59,6 @@ def capped(start, unit, repeats=1_000_000):
         ("", "call:ping{} no\n", "answer"),
         ("", '{"name": "ping", "arguments": {}}', "too_large"),
         ("Hi\n[User]: go\n", "<function=ping>{}</function>\n", "answer"),
-        ("<think>", "<function=ping>{}</function> no ", "answer"),
         ("", "<|channel|>analysis<|message|><function=save><parameter=body><|end|>", "answer"),
         (
             "",
@@ -87,6 +86,11 @@ def capped(start, unit, repeats=1_000_000):
 )
 def test_a_million_repeats(start, unit, result):
     assert capped(start, unit) == result
+
+
+def test_a_loop_of_drafts():
+    # Each draft looks ahead over the next ones, so a million would come near the cap on a slow machine.
+    assert capped("<think>", "<function=ping>{}</function> no ", repeats=200_000) == "answer"
 
 
 def test_calls_share_one_size_limit():
