@@ -7,7 +7,8 @@ import pytest
 
 from llm_hygiene.injection import inject
 from measure import Side
-from traffic import APIS
+
+APIS = ["openai-chat", "openai-responses", "anthropic"]
 
 MESSAGES = 1000
 STABLE = "Answer in the user's language."
