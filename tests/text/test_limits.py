@@ -57,7 +57,8 @@ def capped(start, unit, repeats=1_000_000):
         ("", "<function=ping>{}</function>", "too_large"),
         ("", "call:ping{}\n", "too_large"),
         ("", "call:ping{} no\n", "answer"),
-        ("", '{"name": "ping", "arguments": {}}', "too_large"),
+        # Bare JSON is a call only if it ends the turn, so past the limit it is shown as text.
+        ("", '{"name": "ping", "arguments": {}}', "answer"),
         ("Hi\n[User]: go\n", "<function=ping>{}</function>\n", "answer"),
         ("", "<|channel|>analysis<|message|><function=save><parameter=body><|end|>", "answer"),
         (
