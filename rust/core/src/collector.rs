@@ -32,7 +32,11 @@ impl Sink for Collector {
             Event::Reasoning(text) => self.reasoning.extend_from_slice(text),
             Event::Removed { kind, text, continues } => self.remove(kind, text, continues),
             Event::Calls { dialect, mut calls, may_be_copy } => {
-                if may_be_copy && self.dialect.as_ref().is_some_and(|first| *first != dialect) {
+                // A row `x-first` is how dialect `x` writes its first call, so a repeat there is no copy.
+                let is_other = |first: &str| first.trim_end_matches("-first") != &*dialect;
+                if may_be_copy
+                    && self.dialect.as_deref().is_some_and(|first| first != &*dialect && is_other(first))
+                {
                     calls
                         .retain(|call| !self.calls.iter().take(MOST_COMPARED).any(|earlier| earlier == call));
                 }
