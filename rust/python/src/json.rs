@@ -5,11 +5,39 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-/// Also what stops a dict that contains itself.
-const MAX_DEPTH: usize = 500;
+/// What differs between the kinds of value that are written.
+pub trait Rules<'py> {
+    /// Also what stops a dict that contains itself.
+    const MAX_DEPTH: usize;
 
-/// Turns an object that JSON lacks into one that it has.
-pub type Convert<'a, 'py> = &'a dyn Fn(&Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>;
+    /// How an error names the value.
+    fn subject(&self) -> String;
+
+    /// Turns an object that JSON lacks into one that it has.
+    fn convert(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>;
+
+    fn write_with_lone_surrogate(json: &mut Vec<u8>, text: &Bound<PyString>) -> PyResult<()>;
+}
+
+/// A request, response or event, with the Python function that converts for it.
+struct Message<'a, 'py>(&'a Bound<'py, PyAny>);
+
+impl<'py> Rules<'py> for Message<'_, 'py> {
+    const MAX_DEPTH: usize = 500;
+
+    fn subject(&self) -> String {
+        "a value".into()
+    }
+
+    fn convert(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        self.0.call1((value,))
+    }
+
+    fn write_with_lone_surrogate(json: &mut Vec<u8>, text: &Bound<PyString>) -> PyResult<()> {
+        json.extend(text.py().import("json")?.call_method1("dumps", (text,))?.extract::<String>()?.bytes());
+        Ok(())
+    }
+}
 
 /// `value` as JSON, followed by `end`.
 #[pyfunction]
@@ -19,30 +47,34 @@ pub fn dump_json<'py>(
     end: &[u8],
 ) -> PyResult<Bound<'py, PyBytes>> {
     let mut json = Vec::with_capacity(512);
-    write(&mut json, value, &|other| convert.call1((other,)), 0)?;
+    write(&mut json, value, &Message(convert), 0)?;
     json.extend_from_slice(end);
     Ok(PyBytes::new(value.py(), &json))
 }
 
-pub fn write<'py>(
+pub fn write<'py, R: Rules<'py>>(
     json: &mut Vec<u8>,
     value: &Bound<'py, PyAny>,
-    convert: Convert<'_, 'py>,
+    rules: &R,
     depth: usize,
 ) -> PyResult<()> {
-    if depth > MAX_DEPTH {
-        return Err(PyValueError::new_err(format!("a value nests deeper than {MAX_DEPTH} levels")));
+    if depth > R::MAX_DEPTH {
+        return Err(PyValueError::new_err(format!(
+            "{} nests deeper than {} levels",
+            rules.subject(),
+            R::MAX_DEPTH
+        )));
     }
     if let Ok(text) = value.cast::<PyString>() {
-        write_string(json, text)?;
+        write_string::<R>(json, text)?;
     } else if value.is_none() {
         json.extend(b"null");
     } else if let Ok(dict) = value.cast::<PyDict>() {
         json.push(b'{');
         for (key, value) in dict {
-            write_string(json, &key.cast_into::<PyString>().or_else(|other| other.into_inner().str())?)?;
+            write_string::<R>(json, &key.cast_into::<PyString>().or_else(|other| other.into_inner().str())?)?;
             json.push(b':');
-            write(json, &value, convert, depth + 1)?;
+            write(json, &value, rules, depth + 1)?;
             json.push(b',');
         }
         close(json, b'}');
@@ -53,24 +85,22 @@ pub fn write<'py>(
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
         json.push(b'[');
         for item in value.try_iter()? {
-            write(json, &item?, convert, depth + 1)?;
+            write(json, &item?, rules, depth + 1)?;
             json.push(b',');
         }
         close(json, b']');
     } else if let Ok(float) = value.cast::<PyFloat>() {
         json.extend(format!("{:?}", float.value()).replace("inf", "Infinity").bytes());
     } else {
-        write(json, &convert(value)?, convert, depth + 1)?;
+        write(json, &rules.convert(value)?, rules, depth + 1)?;
     }
     Ok(())
 }
 
-fn write_string(json: &mut Vec<u8>, text: &Bound<PyString>) -> PyResult<()> {
+fn write_string<'py, R: Rules<'py>>(json: &mut Vec<u8>, text: &Bound<PyString>) -> PyResult<()> {
     match text.to_str() {
         Ok(text) => push_json_string(json, text.as_bytes()),
-        // It holds a lone surrogate.
-        Err(_) => json
-            .extend(text.py().import("json")?.call_method1("dumps", (text,))?.extract::<String>()?.bytes()),
+        Err(_) => R::write_with_lone_surrogate(json, text)?,
     }
     Ok(())
 }

@@ -3,12 +3,9 @@
 use llm_hygiene_core::{Tool, Tools, push_json_string};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{
-    IntoPyDict, PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple,
-};
+use pyo3::types::{IntoPyDict, PyBytes, PyDict, PyInt, PyList, PyMapping, PyString};
 
-/// Also what stops a dict that contains itself.
-const MAX_DEPTH: usize = 120;
+use crate::json::{self, Rules};
 
 /// The type of `ANY_TOOL`, which accepts any name behind a marker.
 #[pyclass(module = "llm_hygiene._native", frozen)]
@@ -51,8 +48,7 @@ pub fn read(tools: Option<&Bound<PyAny>>) -> PyResult<Tools> {
             return Err(wrong_type(&item, index));
         }
         let start = json.len();
-        write(&mut json, &item, index, 0)?;
-        json.pop();
+        json::write(&mut json, &item, &Definition(index), 0)?;
         ranges.push(start..json.len());
     }
     let tools = Tools::from_json(ranges.into_iter().map(|range| &json[range]))
@@ -93,63 +89,37 @@ pub fn to_python<'py>(py: Python<'py>, tools: &Tools) -> PyResult<Bound<'py, PyA
     Ok(list.into_any())
 }
 
-/// Appends `value` and a comma. `index` is the tool that it belongs to.
-fn write(json: &mut Vec<u8>, value: &Bound<PyAny>, index: usize, depth: usize) -> PyResult<()> {
-    if depth > MAX_DEPTH {
-        return Err(PyValueError::new_err(format!("tools[{index}] nests deeper than {MAX_DEPTH} levels")));
+/// The entry of a tool list at this index.
+struct Definition(usize);
+
+impl<'py> Rules<'py> for Definition {
+    const MAX_DEPTH: usize = 120;
+
+    fn subject(&self) -> String {
+        format!("tools[{}]", self.0)
     }
-    if let Ok(text) = value.cast::<PyString>() {
-        push_json_string(json, text.to_string_lossy().as_bytes());
-    } else if let Ok(dict) = value.cast::<PyDict>() {
-        json.push(b'{');
-        for (key, value) in dict {
-            let key = key.cast_into::<PyString>().or_else(|other| other.into_inner().str())?;
-            push_json_string(json, key.to_string_lossy().as_bytes());
-            json.push(b':');
-            write(json, &value, index, depth + 1)?;
+
+    fn convert(&self, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        if let Ok(mapping) = value.cast::<PyMapping>() {
+            let dict = PyDict::new(value.py());
+            dict.update(mapping)?;
+            Ok(dict.into_any())
+        } else if value.get_type().hasattr("tool_call_schema")? {
+            // A LangChain tool. Its library is loaded, and knows what a model is shown of it.
+            let conversions = value.py().import("langchain_core.utils.function_calling")?;
+            conversions.call_method1("convert_to_openai_tool", (value,))
+        } else if value.hasattr("model_dump")? {
+            // The MCP, Gemini and OpenAI SDKs hold definitions as pydantic models.
+            value.call_method0("model_dump")
+        } else {
+            Err(wrong_type(value, self.0))
         }
-        close(json, b'}');
-    } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
-        json.push(b'[');
-        value.try_iter()?.try_for_each(|item| write(json, &item?, index, depth + 1))?;
-        close(json, b']');
-    } else if value.is_none() {
-        json.extend(b"null");
-    } else if let Ok(flag) = value.cast::<PyBool>() {
-        json.extend(if flag.is_true() { "true" } else { "false" }.bytes());
-    } else if value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>() {
-        write_number(json, value)?;
-    } else if let Ok(mapping) = value.cast::<PyMapping>() {
-        let dict = PyDict::new(value.py());
-        dict.update(mapping)?;
-        return write(json, &dict, index, depth + 1);
-    } else if value.get_type().hasattr("tool_call_schema")? {
-        // A LangChain tool. Its library is loaded, and knows what a model is shown of it.
-        let conversions = value.py().import("langchain_core.utils.function_calling")?;
-        return write(json, &conversions.call_method1("convert_to_openai_tool", (value,))?, index, depth + 1);
-    } else if value.hasattr("model_dump")? {
-        // The MCP, Gemini and OpenAI SDKs hold definitions as pydantic models.
-        return write(json, &value.call_method0("model_dump")?, index, depth + 1);
-    } else {
-        return Err(wrong_type(value, index));
     }
-    json.push(b',');
-    Ok(())
-}
 
-/// Spells a float that is not finite as `json.dumps` does, which the core reads.
-fn write_number(json: &mut Vec<u8>, number: &Bound<PyAny>) -> PyResult<()> {
-    let text = match number.extract::<i64>() {
-        Ok(whole) => whole.to_string(),
-        Err(_) => number.py().import("json")?.call_method1("dumps", (number,))?.extract()?,
-    };
-    json.extend(text.bytes());
-    Ok(())
-}
-
-fn close(json: &mut Vec<u8>, bracket: u8) {
-    json.pop_if(|last| *last == b',');
-    json.push(bracket);
+    fn write_with_lone_surrogate(json: &mut Vec<u8>, text: &Bound<PyString>) -> PyResult<()> {
+        push_json_string(json, text.to_string_lossy().as_bytes());
+        Ok(())
+    }
 }
 
 fn wrong_type(value: &Bound<PyAny>, index: usize) -> PyErr {
