@@ -32,10 +32,8 @@ impl Sink for Collector {
             Event::Reasoning(text) => self.reasoning.extend_from_slice(text),
             Event::Removed { kind, text, continues } => self.remove(kind, text, continues),
             Event::Calls { dialect, mut calls, may_be_copy } => {
-                // A row `x-first` is how dialect `x` writes its first call, so a repeat there is no copy.
-                let is_other = |first: &str| first.trim_end_matches("-first") != &*dialect;
                 if may_be_copy
-                    && self.dialect.as_deref().is_some_and(|first| first != &*dialect && is_other(first))
+                    && self.dialect.as_ref().is_some_and(|first| format_of(first) != format_of(&dialect))
                 {
                     calls
                         .retain(|call| !self.calls.iter().take(MOST_COMPARED).any(|earlier| earlier == call));
@@ -95,4 +93,9 @@ impl Collector {
             self.removed.pop_if(|(_, kept)| kept.is_empty());
         }
     }
+}
+
+/// The row `functionary-first` is how `functionary` writes its first call.
+fn format_of(dialect: &str) -> &str {
+    dialect.trim_end_matches("-first")
 }
