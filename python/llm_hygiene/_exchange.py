@@ -47,6 +47,12 @@ def log_unfiltered(reason: str) -> None:
     log_once(f"response passed unfiltered: {reason}")
 
 
+def _stream_head(upstream: Head) -> Head:
+    """A filtered stream has neither the upstream's length nor its digests."""
+    status, headers = upstream
+    return status, without(headers, b"content-length", *DIGESTS)
+
+
 class _Ending(NamedTuple):
     """How a dead turn ends the response, if no later attempt does better."""
 
@@ -143,10 +149,10 @@ class Exchange:
 
     def release(self) -> None:
         """Stop holding a stream. It may be called while another thread feeds."""
-        status, headers = self._upstream
-        if self._deadline is not None and status == 200:
+        upstream = self._upstream
+        if self._deadline is not None and upstream[0] == 200:
             self._deadline = 0.0
-            self._heads.append((status, without(headers, b"content-length", *DIGESTS)))
+            self._heads.append(_stream_head(upstream))
 
     def start(self, status: int, headers: Headers) -> None:
         """The attempt's response begins. `headers` describe the body as it will be fed."""
@@ -247,8 +253,7 @@ class Exchange:
         self._reset()
 
     def _flow(self) -> None:
-        status, headers = self._upstream
-        self._heads.append((status, without(headers, b"content-length", *DIGESTS)))
+        self._heads.append(_stream_head(self._upstream))
         self._ready += self._held
         self._held.clear()
         self._is_flowing, self._deadline = True, None
@@ -295,11 +300,10 @@ class Exchange:
             self._stop(False, False)
 
     def _stream_ending(self, filter: WireFilter) -> _Ending:
-        status, headers = self._upstream
         rest = bytes(self._held) + filter._take_ending()
         if filter.error is not None:
             return _Ending(filter, self._refusal(filter.error, filter.dead), filter.error, rest)
-        return _Ending(filter, (status, without(headers, b"content-length", *DIGESTS)), rest, rest)
+        return _Ending(filter, _stream_head(self._upstream), rest, rest)
 
     def _retry_stream(self, filter: WireFilter, is_cut_short: bool) -> None:
         if self._is_flowing:
