@@ -17,7 +17,7 @@ from corpus import prose
 
 PATH = "/v1/chat/completions"
 ANSWER = prose("english", "2KB").text
-OPENING, WORDS, _ = traffic.events("openai-chat", re.findall(r"\s*\S+", ANSWER))
+OPENING, WORDS, _ = traffic.events(re.findall(r"\s*\S+", ANSWER))
 
 
 async def _complete(request: web.Request) -> web.StreamResponse:

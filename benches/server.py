@@ -17,7 +17,7 @@ PATH = "/v1/chat/completions"
 ANSWER = prose("english", "2KB").text.rstrip()
 # Its absence shows that a filter was at work.
 END_TOKEN = "<|im_end|>"
-EVENTS = [*chain(*traffic.events("openai-chat", [*cut(ANSWER), END_TOKEN]))]
+EVENTS = [*chain(*traffic.events([*cut(ANSWER), END_TOKEN]))]
 
 
 async def _generate() -> AsyncIterator[bytes]:

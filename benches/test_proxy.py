@@ -146,9 +146,7 @@ async def per_event(server, streams, pace):
         for reader in readers:
             reader.cancel()
     for stream in received:
-        assert (ANSWER.rstrip() * 9).startswith(
-            traffic.text_of("openai-chat", bytes(stream).rpartition(b"\n\n")[0])
-        )
+        assert (ANSWER.rstrip() * 9).startswith(traffic.text_of(bytes(stream).rpartition(b"\n\n")[0]))
     return cost
 
 

@@ -63,7 +63,7 @@ def read_answer(client, port):
 
 
 def check_answer(stream, *, filtered):
-    assert traffic.text_of("openai-chat", stream).removesuffix(END_TOKEN) == ANSWER
+    assert traffic.text_of(stream).removesuffix(END_TOKEN) == ANSWER
     assert (END_TOKEN.encode() not in stream) == filtered
 
 

@@ -65,31 +65,21 @@ def response(api: str, text: str) -> Json:
     return {**message, "model": MODEL, "content": content, "stop_reason": "end_turn", "usage": usage}
 
 
-def events(api: str, deltas: list[str]) -> tuple[list[bytes], list[bytes], list[bytes]]:
-    """The server-sent events before the text, those of the text, and those after it."""
-    build = {"openai-chat": _chat_events}
-    before, text, after = ([*map(frame, part)] for part in build[api](deltas, response(api, "".join(deltas))))
-    if api == "openai-chat":
-        after.append(b"data: [DONE]\n\n")
-    return before, text, after
+def events(deltas: list[str]) -> tuple[list[bytes], list[bytes], list[bytes]]:
+    """Chat's server-sent events before the text, those of the text, and those after it."""
+    whole = response("openai-chat", "".join(deltas))
+    before, text, after = ([*map(frame, part)] for part in _chat_events(deltas, whole))
+    return before, text, [*after, b"data: [DONE]\n\n"]
 
 
 def payload(event: bytes) -> bytes:
     return event.partition(b"data: ")[2].rstrip()
 
 
-def text_of(api: str, stream: bytes) -> str:
-    """What a client would display."""
+def text_of(stream: bytes) -> str:
+    """What a Chat client would display."""
     parsed = [json.loads(data) for data in map(payload, stream.split(b"\n\n")) if data.startswith(b"{")]
-    if api == "openai-chat":
-        return "".join(
-            choice["delta"].get("content") or "" for event in parsed for choice in event["choices"]
-        )
-    if api == "openai-responses":
-        return "".join(event["delta"] for event in parsed if event["type"] == "response.output_text.delta")
-    return "".join(
-        event["delta"].get("text", "") for event in parsed if event["type"] == "content_block_delta"
-    )
+    return "".join(choice["delta"].get("content") or "" for event in parsed for choice in event["choices"])
 
 
 def frame(event: Json) -> bytes:
