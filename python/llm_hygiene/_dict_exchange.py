@@ -29,7 +29,6 @@ from . import _codec
 from ._attempts import Outgoing
 from ._endpoints import Endpoint
 from ._exchange import Exchange
-from ._injection_hook import injected_request
 from ._options import Api, Settings
 from .wire import DeadTurnError
 
@@ -51,13 +50,11 @@ class ServerError(Exception):
 
 class DictExchange:
     def __init__(self, settings: Settings, api: Api, request: Event, streams: bool) -> None:
-        self._first = injected_request(request, api)
+        self._first = request
         self._streams = streams
         self._observes = settings.observe_only
-        self._body = _codec.encode(self._first, "request")
-        self._exchange = Exchange(
-            settings, Endpoint(api, streams=streams), Outgoing("", [], self._body), True
-        )
+        first = Outgoing("", [], _codec.encode(request, "request"))
+        self._exchange = Exchange(settings, Endpoint(api, streams=streams), first, decoded=True)
         self._codec = _codec.EventCodec()
         self._response: tuple[bytes, Event] | None = None
         self._pending: list[Event] = []
@@ -141,12 +138,8 @@ class DictExchange:
         filter, head = self._exchange.last_filter, self._exchange.head
         if events and head and filter and not self._observes and (head[0] != 200 or _is_error(events[-1])):
             body = events.pop()
-            is_dead = filter.dead and filter.turn is not None
-            self._error = (
-                DeadTurnError(filter._failure or "", filter.turn)
-                if is_dead and filter.turn
-                else ServerError(body)
-            )
+            turn = filter.turn if filter.dead else None
+            self._error = DeadTurnError(filter._failure or "", turn) if turn else ServerError(body)
         if self._error is not None and not events:
             raise self._error
         return events

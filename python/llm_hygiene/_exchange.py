@@ -82,20 +82,21 @@ class Exchange:
         if endpoint.is_invoke and b'"anthropic_version"' not in body:
             log_unfiltered("Bedrock's /invoke is read only for Anthropic's models")
             return None
-        sent = injected_body(body, endpoint.api, headers)
-        if endpoint.api == "openai-responses" and settings.unstored_calls and not is_signed(headers):
-            sent = with_calls(sent, settings.unstored_calls.get) or sent
         try:
-            exchange = cls(
-                settings,
-                endpoint,
-                Outgoing(url, headers if sent is body else with_length(headers, sent), sent),
-            )
+            exchange = cls(settings, endpoint, Outgoing(url, headers, body))
         except ValueError as error:
             if header(headers, b"content-encoding") or b'"model"' in body or endpoint.model:
                 log_unfiltered(str(error))
             return None
-        return exchange if exchange._attempts.reading.is_for_model else None
+        # This comes first, since with injected text any request would look like a model's.
+        if not exchange._attempts.reading.is_for_model:
+            return None
+        sent = injected_body(body, endpoint.api, headers)
+        if endpoint.api == "openai-responses" and settings.unstored_calls and not is_signed(headers):
+            sent = with_calls(sent, settings.unstored_calls.get) or sent
+        if sent is body:
+            return exchange
+        return cls(settings, endpoint, Outgoing(url, with_length(headers, sent), sent))
 
     def __init__(
         self, settings: Settings, endpoint: Endpoint, first: Outgoing, decoded: bool = False

@@ -142,6 +142,12 @@ def test_injection_reaches_the_provider_once(server, function, streamed):
     assert [request.raw.count(b"It is noon.") for request in server.requests] == [1]
 
 
+def test_an_error_of_injection_fails_the_call(server, function, streamed):
+    with llm_hygiene.injecting(volatile=lambda: int("x")), pytest.raises(ValueError, match="invalid literal"):
+        ask(function, server, "leaky", streamed)
+    assert server.requests == []
+
+
 def test_a_healthy_call_is_what_litellm_made(function, streamed):
     call = {
         "id": "call_1",

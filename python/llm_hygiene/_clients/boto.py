@@ -10,6 +10,7 @@ from typing import Any
 
 from .._dict_exchange import Event, ServerError
 from .._exchange import log_unfiltered
+from .._injection_hook import injected_request
 from .._options import Settings
 from ..wire import DeadTurnError
 from .decoded import Call, open_exchange, refuse_other_servers
@@ -28,10 +29,12 @@ def filtered(client: Any, settings: Settings) -> object:
 def _make_api_call(client: Any, settings: Settings, operation: str, params: Event) -> Any:
     if operation.startswith("InvokeModel"):
         log_unfiltered("of boto3's calls, only converse and converse_stream are read")
-    exchange = operation in (_WHOLE, _STREAM) and open_exchange(
-        settings, "bedrock", params, operation == _STREAM
-    )
-    if not exchange:
+    exchange = None
+    if operation in (_WHOLE, _STREAM):
+        exchange = open_exchange(
+            settings, "bedrock", injected_request(params, "bedrock"), operation == _STREAM
+        )
+    if exchange is None:
         return type(client)._make_api_call(client, operation, params)
     call = _Converse(client, operation)
     response = call.respond(exchange)

@@ -11,6 +11,7 @@ from typing import Any
 
 from .._dict_exchange import Event, ServerError
 from .._endpoints import endpoint_of, with_model
+from .._injection_hook import injected_request
 from .._options import Settings
 from ..wire import DeadTurnError
 from .decoded import Call, open_exchange, refuse_other_servers
@@ -58,7 +59,8 @@ def _request(
     if endpoint is None or endpoint.api != "gemini":
         return send(path, request_dict)
     streams = bool(endpoint.streams)
-    exchange = open_exchange(settings, "gemini", {**request_dict, "model": endpoint.model}, streams)
+    request = injected_request({**request_dict, "model": endpoint.model}, "gemini")
+    exchange = open_exchange(settings, "gemini", request, streams)
     if exchange is None:
         return send(path, request_dict)
     call = _GenerateContent(send, path, endpoint.model, streams)

@@ -17,6 +17,7 @@ from litellm.types.utils import ModelResponse
 from .._clients.decoded import open_exchange
 from .._dict_exchange import DictExchange, Event
 from .._exchange import log_unfiltered
+from .._injection_hook import injected_request
 from .._options import Settings
 from ._objects import LiteLLMCall, request_of, set_filtered
 from ._streams import AsyncStream, SyncStream
@@ -134,7 +135,8 @@ def _open(
         return None
     set_filtered(named, False)
     call = kind(plain, dict(zip(_parameters(plain), positional, strict=False), **named))
-    exchange = open_exchange(settings, "openai-chat", call.request, call.streams)
+    request = injected_request(call.request, "openai-chat")
+    exchange = open_exchange(settings, "openai-chat", request, call.streams)
     return None if exchange is None else (call, exchange)
 
 
