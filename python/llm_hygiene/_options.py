@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import inspect
 import logging
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
@@ -21,6 +22,7 @@ CallId = Callable[[str, int], str]
 logger = logging.getLogger("llm_hygiene")
 
 _MAX_UNSTORED_BYTES = 16 << 20
+_HTTP_URL = re.compile(r"https?://[^/]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,22 @@ class Fallback:
     model: str
     url: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        """Unchecked, a wrong one would pass for an unreachable server. No message shows what may be a key."""
+        if not isinstance(self.model, str):
+            raise TypeError(f"a fallback's model must be a string, not {type(self.model).__name__}")
+        if self.url is not None and not (isinstance(self.url, str) and _HTTP_URL.match(self.url)):
+            raise ValueError("a fallback's url must be an http or https URL, as a string")
+        if not isinstance(self.headers, Mapping) or not all(
+            isinstance(part, str) for pair in self.headers.items() for part in pair
+        ):
+            raise TypeError("a fallback's headers must be a dict of strings to strings")
+        for name, value in self.headers.items():
+            if not value.isprintable():
+                raise ValueError(
+                    f"a fallback's header {name!r} cannot hold a line break or a control character"
+                )
 
 
 class FilterOptions(TypedDict, total=False):

@@ -207,3 +207,39 @@ def test_both_halves_of_a_genai_client_are_filtered(server, given):
     client = sdk.make(server.url, async_client_args={"transport": httpx.AsyncHTTPTransport()})
     wrap(client if given == "client" else client.aio)
     assert [sdk.run(half, "leaky", True)[0].calls for half in (client, client.aio)] == [[OSLO], [OSLO]]
+
+
+@pytest.mark.parametrize("name", ["genai_studio-sync", "genai_studio-async", "boto3_converse-sync"])
+def test_an_error_of_injection_fails_the_call(server, streamed, name):
+    sdk = BY_NAME[name]
+    with llm_hygiene.injecting(volatile=lambda: int("x")), pytest.raises(ValueError, match="invalid literal"):
+        sdk.run(wrap(sdk.make(server.url)), "leaky", streamed)
+    assert server.requests == []
+
+
+@pytest.mark.parametrize(
+    ("path", "body"), [("/surveys/7/responses", {"stars": 5}), ("/api/chat", {"messages": [USER]})]
+)
+def test_a_request_that_asks_no_model_gets_no_injection(path, body):
+    echo = httpx.MockTransport(lambda request: httpx.Response(200, content=request.content))
+    ledger = {}
+    with llm_hygiene.injecting(volatile="It is noon.", ledger=ledger):
+        response = wrap(httpx.Client(transport=echo)).post(f"http://127.0.0.1{path}", json=body)
+    assert (response.json(), ledger) == (body, {})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "words"),
+    [
+        ((None,), TypeError, "model must be"),
+        (("m", "localhost:8000/v1?key=secret"), ValueError, "url must be an http"),
+        (("m", ""), ValueError, "url must be an http"),
+        (("m", None, {"api-key": None}), TypeError, "headers must"),
+        (("m", None, ["api-key: secret"]), TypeError, "headers must"),
+        (("m", None, {"api-key": "secret\n"}), ValueError, "'api-key' cannot"),
+    ],
+)
+def test_a_wrong_fallback_is_refused_long_before_it_is_needed(arguments, error, words):
+    with pytest.raises(error, match=words) as raised:
+        Fallback(*arguments)
+    assert "secret" not in str(raised.value)
