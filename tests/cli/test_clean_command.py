@@ -1,6 +1,7 @@
 """`llm-hygiene clean`."""
 
 import json
+import textwrap
 
 import pytest
 from saved_responses import (
@@ -28,6 +29,7 @@ FORMS = {
     "lines": lambda api, text: as_lines(events(api, text)),
     "list": lambda api, text: json.dumps(events(api, text)),
     "sse with CR": lambda api, text: as_sse(events(api, text)).replace("\n", "\r"),
+    "indented sse": lambda api, text: textwrap.indent(as_sse(events(api, text)), "  "),
     "curl -i": lambda api, text: "HTTP/1.1 200 OK\r\ndate: today\r\n\r\n" + as_sse(events(api, text)),
 }
 

@@ -16,7 +16,7 @@ Json = dict[str, Any]
 HTTP_HEADS = re.compile(r"(?:HTTP/[\d.]+ \d{3}.*\n(?:.+\n)*\n)*")
 #: Server-sent events start with a field or a comment, and a JSON object soon follows.
 SSE_START = re.compile(r"\s*(?:(?:event:|id:|retry:|:).*\n\s*)*data: ?\{")
-SSE_DATA = re.compile(r"^data: ?(\{.*)", re.MULTILINE)
+SSE_DATA = re.compile(r"^[^\S\n]*data: ?(\{.*)", re.MULTILINE)
 #: How a response or a stream starts, even if it is damaged and so is no JSON.
 RESPONSE_START = re.compile(
     r'\s*(?:HTTP/|event:|data:|[{:]).{0,1000}?"(?:object": ?"(?:chat\.completion|response)'
