@@ -70,7 +70,7 @@ class Exchange:
     is_over = False
     """Whether the response is complete, once `take` has been called."""
     is_cut_short = False
-    """Whether this attempt's body was left before its end."""
+    """Whether the end of this attempt's body has not been fed."""
     last_filter: WireFilter | None = None
     """The filter of the turn that ends the response."""
 
@@ -99,7 +99,7 @@ class Exchange:
         return cls(settings, endpoint, Outgoing(url, with_length(headers, sent), sent))
 
     def __init__(
-        self, settings: Settings, endpoint: Endpoint, first: Outgoing, decoded: bool = False
+        self, settings: Settings, endpoint: Endpoint, first: Outgoing, *, decoded: bool = False
     ) -> None:
         self._settings = settings
         self._endpoint = endpoint
@@ -158,7 +158,7 @@ class Exchange:
     def start(self, status: int, headers: Headers) -> None:
         """The attempt's response begins. `headers` describe the body as it will be fed."""
         self._upstream = status, headers
-        self.is_reading, self.is_cut_short = True, False
+        self.is_reading = self.is_cut_short = True
         is_encoded = header(headers, b"content-encoding") not in (b"", b"identity")
         if is_encoded and status == 200:
             log_unfiltered("it is compressed")
@@ -210,17 +210,17 @@ class Exchange:
         out = filter.feed(data)
         if out is data and self._is_flowing and not filter.ended:
             return out
-        return self._relay(filter, out, False)
+        return self._relay(filter, out)
 
     def finish(self) -> bytes:
         """The attempt's body has ended. Returns the bytes to send."""
-        filter = self._filter
+        filter, self.is_cut_short = self._filter, False
         if filter is None:
-            self._stop(False, False)
+            self._stop(has_next=False)
         elif self._is_whole:
             self._judge_whole(filter, bytes(self._held))
         else:
-            return self._relay(filter, filter.finish(), True)
+            return self._relay(filter, filter.finish())
         return self.take()
 
     def fail(self) -> bool:
@@ -229,7 +229,7 @@ class Exchange:
         if self._has_next or self.is_over:
             return True
         if filter is not None and not self._is_whole and self._may_retry(filter):
-            self._retry_stream(filter, True)
+            self._retry_stream(filter)
         elif self.attempt and not self._is_flowing:
             self._pass_over()
         else:
@@ -248,9 +248,8 @@ class Exchange:
         has_next, self._has_next = self._has_next, False
         return has_next
 
-    def _stop(self, has_next: bool, is_cut_short: bool) -> None:
-        self.is_reading, self.is_over, self.is_cut_short = False, not has_next, is_cut_short
-        self._has_next = has_next
+    def _stop(self, *, has_next: bool) -> None:
+        self.is_reading, self.is_over, self._has_next = False, not has_next, has_next
         self._reset()
 
     def _flow(self) -> None:
@@ -259,7 +258,7 @@ class Exchange:
         self._held.clear()
         self._is_flowing, self._deadline = True, None
 
-    def _relay(self, filter: WireFilter, out: bytes, is_last: bool) -> bytes:
+    def _relay(self, filter: WireFilter, out: bytes) -> bytes:
         if not self._is_flowing:
             self._held += out
             if self._is_due(filter):
@@ -267,7 +266,7 @@ class Exchange:
             out = b""
         if filter.ended:
             self._ready += out
-            self._end_stream(filter, is_last)
+            self._end_stream(filter)
         elif not self._ready:
             return out
         else:
@@ -286,56 +285,55 @@ class Exchange:
     def _may_retry(self, filter: WireFilter) -> bool:
         return filter._wants_retry and (filter._can_continue or not self._is_flowing)
 
-    def _end_stream(self, filter: WireFilter, is_last: bool) -> None:
+    def _end_stream(self, filter: WireFilter) -> None:
         if self._may_retry(filter):
-            return self._retry_stream(filter, not is_last)
+            return self._retry_stream(filter)
         if self.attempt and not self._is_flowing and (filter._has_upstream_failed or filter.turn is None):
             return self._pass_over()
         if filter.error is not None:
-            self._end_with(self._stream_ending(filter), not is_last)
-            return
+            return self._end_with(self._stream_ending(filter))
         if not self._is_flowing:
             self._flow()
         self._accept(filter)
-        if is_last:
-            self._stop(False, False)
+        if not self.is_cut_short:
+            self._stop(has_next=False)
 
     def _stream_ending(self, filter: WireFilter) -> _Ending:
         rest = bytes(self._held) + filter._take_ending()
         if filter.error is not None:
-            return _Ending(filter, self._refusal(filter.error, filter.dead), filter.error, rest)
+            return _Ending(filter, self._refusal(filter.error, is_dead=filter.dead), filter.error, rest)
         return _Ending(filter, _stream_head(self._upstream), rest, rest)
 
-    def _retry_stream(self, filter: WireFilter, is_cut_short: bool) -> None:
+    def _retry_stream(self, filter: WireFilter) -> None:
         if self._is_flowing:
             self._continued = filter
-        self._retry(self._stream_ending(filter), is_cut_short)
+        self._retry(self._stream_ending(filter))
 
-    def _retry(self, ending: _Ending, is_cut_short: bool) -> None:
+    def _retry(self, ending: _Ending) -> None:
         if ending.rest is not None or not self._heads:
             self._last_resort = ending
         if self._attempts.advance(ending.filter):
-            self._stop(True, is_cut_short)
+            self._stop(has_next=True)
         else:
-            self._end_with(ending, is_cut_short)
+            self._end_with(ending)
 
     def _pass_over(self) -> None:
         """A later attempt gave no turn."""
         if self._attempts.advance(None):
-            self._stop(True, True)
+            self._stop(has_next=True)
         elif self._last_resort is not None:
-            self._end_with(self._last_resort, True)
+            self._end_with(self._last_resort)
 
-    def _end_with(self, ending: _Ending, is_cut_short: bool) -> None:
+    def _end_with(self, ending: _Ending) -> None:
         self._heads.append(ending.head)
         if self._heads[0] is ending.head:
             self._ready += ending.body
         elif ending.rest is not None:
             self._ready += ending.rest
         elif self._last_resort is not None and self._last_resort is not ending:
-            return self._end_with(self._last_resort, is_cut_short)
+            return self._end_with(self._last_resort)
         self._accept(ending.filter)
-        self._stop(False, is_cut_short)
+        self._stop(has_next=False)
 
     def _accept(self, filter: WireFilter) -> None:
         self.last_filter = filter
@@ -343,7 +341,7 @@ class Exchange:
             for call_id, item in filter._take_unstored_calls():
                 self._settings.unstored_calls.add(call_id, item)
 
-    def _refusal(self, body: bytes, is_dead: bool) -> Head:
+    def _refusal(self, body: bytes, *, is_dead: bool) -> Head:
         headers = without(self._upstream[1], b"content-type", b"x-should-retry")
         headers.append((b"content-type", b"application/json"))
         # Where we have asked again ourselves, the SDK's own retries would multiply ours.
@@ -360,7 +358,7 @@ class Exchange:
             return data
         message = f"the response is too large: the limit is {MAX_HELD_BYTES} bytes"
         body = error_body(self.api, 502, "response_too_large", message)
-        self._end_with(_Ending(filter, self._refusal(body, False), body, None), True)
+        self._end_with(_Ending(filter, self._refusal(body, is_dead=False), body, None))
         return self.take()
 
     def _judge_whole(self, filter: WireFilter, body: bytes) -> None:
@@ -368,9 +366,9 @@ class Exchange:
         as_stream = status != 200 and self._asks_for_stream
         cleaned = filter._rescue_error(body) if as_stream else filter._clean(body)
         if self._settings.observe_only:
-            return self._stop(False, False)
+            return self._stop(has_next=False)
         if filter.error is not None:
-            ending = _Ending(filter, self._refusal(filter.error, filter.dead), filter.error, None)
+            ending = _Ending(filter, self._refusal(filter.error, is_dead=filter.dead), filter.error, None)
         elif cleaned is None:
             ending = _Ending(filter, (status, headers), body, None)
         elif as_stream:
@@ -382,8 +380,8 @@ class Exchange:
         else:
             ending = _Ending(filter, (200, with_length(headers, cleaned)), cleaned, None)
         if filter._wants_retry:
-            self._retry(ending, False)
+            self._retry(ending)
         elif self.attempt and filter.turn is None:
             self._pass_over()
         else:
-            self._end_with(ending, False)
+            self._end_with(ending)

@@ -6,13 +6,12 @@ import difflib
 import inspect
 import logging
 import re
-import threading
-from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 from ._native import Dialect, Hygiene, Turn, WireFilter, WireRequest, WireSettings
+from ._unstored_calls import UnstoredCalls
 
 Api = Literal["openai-chat", "openai-responses", "anthropic", "ollama", "gemini", "bedrock"]
 Body = Literal["whole", "stream", "aws-chunks", "events"]
@@ -21,7 +20,6 @@ CallId = Callable[[str, int], str]
 
 logger = logging.getLogger("llm_hygiene")
 
-_MAX_UNSTORED_BYTES = 16 << 20
 _HTTP_URL = re.compile(r"https?://[^/]", re.IGNORECASE)
 
 
@@ -120,31 +118,6 @@ class Settings:
                 raise
             # Its message could hold model text.
             logger.error("on_turn raised %s", type(error).__name__)
-
-
-class UnstoredCalls:
-    """The latest Responses calls that the provider has not stored, by id, to be sent with their results."""
-
-    def __init__(self) -> None:
-        self._calls: OrderedDict[str, str] = OrderedDict()
-        self._size = 0
-        self._lock = threading.Lock()
-
-    def __bool__(self) -> bool:
-        return bool(self._calls)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return UnstoredCalls, ()
-
-    def get(self, call_id: str) -> str | None:
-        return self._calls.get(call_id)
-
-    def add(self, call_id: str, item: str) -> None:
-        with self._lock:
-            self._size += len(item) - len(self._calls.pop(call_id, ""))
-            self._calls[call_id] = item
-            while self._size > _MAX_UNSTORED_BYTES:
-                self._size -= len(self._calls.popitem(last=False)[1])
 
 
 def _log(turn: Turn) -> None:
