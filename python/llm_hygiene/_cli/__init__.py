@@ -11,9 +11,8 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
-from llm_hygiene._cli import cache_diff, clean, scan
+from llm_hygiene._cli import cache_diff, clean, scan, serve
 from llm_hygiene._cli.files import InputError
-from llm_hygiene._serve import command as serve
 
 SUBCOMMANDS: tuple[ModuleType, ...] = (clean, scan, cache_diff, serve)
 EXIT_BAD_INPUT = 2  # As argparse exits on bad usage.

@@ -1,4 +1,4 @@
-"""The flags of `llm-hygiene serve`. Each has the name of a key in the file, and is `None` unless given."""
+"""`llm-hygiene serve`. Each flag has the name of a key in the file, and is `None` unless given."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import argparse
 import sys
 from importlib.util import find_spec
 
-EXIT_BAD_INPUT = 2
+from llm_hygiene._cli.files import InputError
+
 _NEEDED = ["aiohttp", "prometheus_client", "tomllib" if sys.version_info >= (3, 11) else "tomli"]
 _NEEDED += ["uvloop"] * (sys.platform != "win32")
 
@@ -68,16 +69,11 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def run(args: argparse.Namespace) -> int:
     if not all(map(find_spec, _NEEDED)):
-        return _refuse("serve needs its extra: pip install 'llm-hygiene-rs[serve]'")
+        raise InputError("serve needs its extra: pip install 'llm-hygiene-rs[serve]'")
     from llm_hygiene._serve import config, processes, schema
 
     flags = {key: value for key, value in vars(args).items() if key in schema.TOP and value is not None}
     try:
         return processes.serve(config.load(args.config, flags))
     except schema.ConfigError as error:
-        return _refuse(str(error))
-
-
-def _refuse(message: str) -> int:
-    print(f"llm-hygiene: {message}", file=sys.stderr)
-    return EXIT_BAD_INPUT
+        raise InputError(str(error)) from error
