@@ -249,11 +249,13 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", kind)
         self.send_header("transfer-encoding", "chunked")
         self.end_headers()
-        for chunk in chunks[:4] if stalls else [*chunks, b""]:
-            self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
-        if stalls:
-            with contextlib.suppress(OSError):
+        # A client may leave before the last write.
+        with contextlib.suppress(OSError):
+            for chunk in chunks[:4] if stalls else [*chunks, b""]:
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+            if stalls:
                 self.rfile.read(1)
+        if stalls:
             self.server.was_left.set()
 
 
