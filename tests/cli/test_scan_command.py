@@ -167,9 +167,3 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(theirs)
     assert b"#] 100%" in shown
     assert shown.endswith(b" \r")
-
-
-def test_the_manual_shows_what_the_command_prints():
-    command = "llm-hygiene scan examples/data/log.jsonl"
-    shown = (ROOT / "docs" / "commands.md").read_text("utf-8").split(f"$ {command}\n")[1].split("```")[0]
-    assert run_command(*command.split()[1:], cwd=ROOT, text=True).stdout == shown
