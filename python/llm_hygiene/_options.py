@@ -20,6 +20,8 @@ CallId = Callable[[str, int], str]
 
 logger = logging.getLogger("llm_hygiene")
 
+# It is written into JSON as it is.
+_OWN_FIELD = re.compile(r"(?!(role|content|tool_calls)$)[\w.-]+")
 _HTTP_URL = re.compile(r"https?://[^/]", re.IGNORECASE)
 
 
@@ -146,8 +148,8 @@ def _check(options: Mapping[str, Any], known: type) -> None:
         raise ValueError(f"retries must not be negative, not {options['retries']}")
     if options.get("hold", "payload") not in ("payload", "turn"):
         raise ValueError(f'hold must be "payload" or "turn", not {options["hold"]!r}')
-    if options.get("reasoning_field") in ("", "role", "content", "tool_calls"):
-        raise ValueError(f"reasoning_field must name a field of its own, not {options['reasoning_field']!r}")
+    if (key := options.get("reasoning_field")) is not None and not _OWN_FIELD.fullmatch(key):
+        raise ValueError(f"reasoning_field must be the plain name of a field of its own, not {key!r}")
 
 
 def _is_plain_function(value: object) -> bool:

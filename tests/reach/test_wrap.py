@@ -243,3 +243,9 @@ def test_a_wrong_fallback_is_refused_long_before_it_is_needed(arguments, error, 
     with pytest.raises(error, match=words) as raised:
         Fallback(*arguments)
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize("field", ["", "role", 'a"b', "a\\", "thoughts\n"])
+def test_a_reasoning_field_that_would_break_the_json_is_refused(field):
+    with pytest.raises(ValueError, match="reasoning_field"):
+        http.client(reasoning_field=field)
