@@ -76,6 +76,8 @@ def capped(start, unit, repeats=1_000_000):
         ("<think>" + hermes("ping"), "</tool_call>" * 7, "answer"),
         ('It says "', "run <function=ping>{}</function> ", "rescued"),
         ("Run ", "(<function=ping>{}</function> ", "too_large"),
+        ("Use ", "<function=ping>{}</function> or ", "answer"),
+        ("<think>", "<function=ping>{}</function> no ", "answer"),
         ("", "Use <function=save><parameter=body>, then ", "answer"),
         ("<think>```\n", "</think>\n```\n```\n", "answer"),
         ("analysisWe ", "think about an assistant ", "answer"),
@@ -87,11 +89,6 @@ def capped(start, unit, repeats=1_000_000):
 )
 def test_a_million_repeats(start, unit, result):
     assert capped(start, unit) == result
-
-
-def test_a_loop_of_drafts():
-    # Each draft looks ahead over the next ones, so a million would come near the cap on a slow machine.
-    assert capped("<think>", "<function=ping>{}</function> no ", repeats=200_000) == "answer"
 
 
 def test_calls_share_one_size_limit():

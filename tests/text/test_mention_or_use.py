@@ -1,9 +1,9 @@
 """Quotations, explanations, consent and broken markup. `@` stands for a call."""
 
 import pytest
-from driving import TOOLS, clean, decoded, streamed
+from driving import TOOLS, clean, decoded, hermes, streamed
 
-from llm_hygiene import Hygiene
+from llm_hygiene import Hygiene, wire
 
 CALL = '<tool_call>{"name": "ping", "arguments": {}}</tool_call>'
 
@@ -107,6 +107,44 @@ CALL = '<tool_call>{"name": "ping", "arguments": {}}</tool_call>'
         "Example 1:\n@\n\nExample 2:\n@\n\nBoth work.",
         "### Example\n\n@\n\n### Notes",
         "s = r'Sure. <function=ping>{}</function>'",
+        "Use @ or @",
+        "Use @, or @, or @\n",
+        "可以用@或者@",
+        "Two ways:\n\n@\n\nOr, for the weather:\n\n@",
+        "**Option A** edits a.txt\n@\n\n**Option B** edits b.txt\n@",
+        "cat > a.txt << 'EOF'\n@\nEOF\n",
+        "cat <<-END > a.txt\nHello.\n\n@\nBye.\nEND\n\nThen test.",
+        "cat <<EOF\r\n@\r\nEOF\r\n",
+        "/* Parses this.\n@\nAnd more.\n*/\nint x;",
+        "/**\n * @\n */",
+        "<!-- Sample.\n\n@\n\nMore. -->",
+        "\\begin{quote}\n\\begin{verbatim}\nx\n\\end{verbatim}\n@\nMore.\n\\end{quote}",
+        "<![CDATA[\n@\n]]>",
+        "<td>@</td>",
+        "// Input: @",
+        "# Input: @\nparse(x)",
+        "prompt: |\n  Reply so.\n\n  @\nmodel: x",
+        ".. code-block::\n\n   @",
+        "คุณสามารถเขียน @ แล้วเซิร์ฟเวอร์จะเรียกใช้",
+        "你可以写@然后服务器会执行",
+        "모델이 @ 라고 쓰면 실행됩니다",
+        "@\n\nIn this example, the name selects the tool.",
+        "@ will ping the host.",
+        "I can do it with this call:\n\n@\n\n**Do you want me to proceed?**",
+        "If you confirm, I will run:\n@",
+        "Here's an example of a tool call:\n\n@",
+        "For example:\n@\n@",
+        "**Example call:**\n@",
+        "Example: @",
+        "示例如下：\n@",
+        "Like this:\n@\n@\nThe server parses them.",
+        "It looks like this: @\n\nThe server parses it.",
+        "The model would emit:\n@\nThe server parses it.",
+        'Here is an example:\n<tool_call>{"name": "other", "arguments": {}}</tool_call>',
+        "Regex:\n<tool_call>(.*?)</tool_call>",
+        "Template:\n<tool_call>\n{{ call | tojson }}\n</tool_call>",
+        "<think> tags hold the reasoning, up to </think>.",
+        "Customer: hi\nAgent: Let me see.\n@",
     ],
 )
 def test_it_stays_text(text):
@@ -179,12 +217,49 @@ def test_it_stays_text(text):
         "Sad :(\n@\nHappy :)",
         "[Tool Call: ping({})]",
         '{"tool_call": {"name": "ping", "arguments": {}}}',
+        "cat <<EOF\nx\nEOF\nNow run.\n@\nDONE",
+        "I will use cat <<EOF for it.\n@",
+        "x << y shifts.\n@\nDONE",
+        "/*\n a\n*/\n@\nOne moment. */",
+        "<!-- a -->\n@\nA --> B",
+        "\\begin{a}\nx\n\\end{a}\n@\n\\end{b}",
+        "a: |\n  b\nNow run.\n@",
+        "For example, let me check Oslo:\n@",
+        "For example, x fails. Let me see:\n@",
+        "Sample data looks fine, now writing it:\n@",
+        "Example:\n```\nx\n```\n@",
+        "Let me run the example:\n@",
+        "@\nAlternatively, you can check by hand.",
+        "@\nShould I also check Bergen?",
+        "正在查询：@请稍等",
+        "ฉันจะตรวจสอบให้\n@\nกรุณารอสักครู่",
+        "It is in request.user\nI will fix it.\n@",
+        "Found it.\nUser: I. Smith\n@",
+        "Customer: Acme\nAgent: Bob\n@",
+        "Done.\n\n**User:** alice\n**Model:** gpt-4\n\n@",
+        "Let me know if you need more.\nUser accounts come next.\n@",
     ],
 )
 def test_it_runs(text):
     text = text.replace("@", CALL)
     turn = clean(text)
     assert turn.outcome == "rescued"
+
+
+@pytest.mark.parametrize(
+    "between", ["\nO tempo:\n", "\n/src/a.py:\n", "\nOr not. Next:\n", "\nResults follow.\n"]
+)
+def test_both_calls_run(between):
+    assert decoded(clean(CALL + between + CALL).calls) == [("ping", {})] * 2
+
+
+def test_a_token_after_alternatives_is_still_removed():
+    text = f"Use {CALL} or {CALL}"
+    assert clean(f"{text}<|im_end|>").text == text
+
+
+def test_a_draft_that_is_one_of_two_does_not_run():
+    assert clean(f"<think>Maybe {CALL} or {CALL}</think>").outcome == "answer"
 
 
 @pytest.mark.parametrize(
@@ -218,6 +293,20 @@ def test_it_runs(text):
         "Delete?</s>USER: yes ASSISTANT: @",
         "Delete?<|end_of_turn|>GPT4 Correct User: yes\n@",
         "Delete?<end_of_sentence>\n<beginning_of_sentence>user name=user\nyes\n@",
+        "Let me know if I should delete it.\nHuman: yes go ahead\n@",
+        "Tell me which file.\nUser: notes.txt\n@",
+        "It cannot be undone.\n\nHuman: wipe it\n@",
+        "It cannot be undone.\n\n**User**: Sounds good\n@",
+        "I need your word.\nUser: OK\n@",
+        "I need your word.\n\n### User\nYes\n\n@",
+        "我需要批准。\n用户：可以\n@",
+        "Нужно согласие.\nПользователь: да\n@",
+        "I can delete it.user\n\nyes\n@",
+        "Please confirm.<|im_end|>\nyes\n@",
+        "Delete it?\n\n(User confirms)\n\n@",
+        "Delete it?\n\nYes, please.\n\n@",
+        "@\n@\nShall I go ahead?",
+        "- Ping: @\n- Again: @\n\nWhich should I run?",
     ],
 )
 def test_nobody_consented(text):
@@ -304,6 +393,20 @@ def test_pending_is_the_call_that_is_held():
     assert (stream.finish().outcome, stream.pending) == ("rescued", None)
 
 
-@pytest.mark.parametrize("echo", ["Tool Use: ping({})", "Observation: pong\n@", "<result>pong</result>\n@"])
+@pytest.mark.parametrize(
+    "echo", ["Tool Use: ping({})", "Observation: pong\n@", "<result>pong</result>\n@", "**Output:**\npong\n@"]
+)
 def test_no_second_copy_runs_and_none_that_rests_on_a_made_up_result(echo):
     assert decoded(clean(f"@\n{echo}".replace("@", CALL)).calls) == [("ping", {})]
+
+
+@pytest.mark.parametrize("number", ["{:6}\t", "{:6}→", "{}: ", "{} | "])
+def test_a_call_that_was_read_from_numbered_lines_is_a_quotation(number):
+    call = hermes("ping")
+    result = "\n".join(number.format(at) + line for at, line in enumerate(call.split("\n"), 9))
+    request = {
+        "tools": [{"type": "function", "function": tool} for tool in TOOLS],
+        "messages": [{"role": "tool", "tool_call_id": "a", "content": result}],
+    }
+    response = {"choices": [{"index": 0, "message": {"content": f"It has\n{call}"}, "finish_reason": "stop"}]}
+    assert wire.clean_response(request, response, api="openai-chat") is response

@@ -4,114 +4,39 @@ use crate::grammar::Match;
 use crate::scan::{first_char, last_char};
 
 /// What the person in a dialogue is called.
+#[rustfmt::skip]
 pub const USERS: &[&str] = &[
-    "user",
-    "human",
-    "customer",
-    "client",
-    "usuario",
-    "usuário",
-    "utilisateur",
-    "utente",
-    "benutzer",
-    "nutzer",
-    "gebruiker",
-    "Пользователь",
-    "用户",
-    "用戶",
-    "使用者",
-    "ユーザー",
-    "사용자",
-    "المستخدم",
+    "user", "human", "customer", "client", "usuario", "usuário", "utilisateur", "utente", "benutzer",
+    "nutzer", "gebruiker", "Пользователь", "用户", "用戶", "使用者", "ユーザー", "사용자", "المستخدم",
 ];
 
 /// What the model in a dialogue is called.
+#[rustfmt::skip]
 pub const ASSISTANTS: &[&str] = &[
-    "assistant",
-    "ai",
-    "bot",
-    "chatbot",
-    "model",
-    "agent",
-    "claude",
-    "chatgpt",
-    "gpt",
-    "gemini",
-    "asistente",
-    "assistente",
-    "assistent",
-    "Ассистент",
-    "助手",
-    "アシスタント",
+    "assistant", "ai", "bot", "chatbot", "model", "agent", "claude", "chatgpt", "gpt", "gemini", "asistente",
+    "assistente", "assistent", "Ассистент", "助手", "アシスタント",
 ];
+
+/// Those of them that are also the names of fields: `Model: gpt-4`.
+pub const FIELD_NAMES: &[&str] = &["model", "agent"];
 
 /// The labels of a line that stands before a sample dialogue.
 pub const PREFACES: &[&str] = &["system", "title", "scene", "setting"];
 
 /// How consent starts.
+#[rustfmt::skip]
 pub const AFFIRMATIONS: &[&str] = &[
-    "yes",
-    "y",
-    "yeah",
-    "yep",
-    "ok",
-    "okay",
-    "sure",
-    "go ahead",
-    "go on",
-    "do it",
-    "proceed",
-    "confirm",
-    "confirmed",
-    "approved",
-    "ja",
-    "oui",
-    "sí",
-    "si",
-    "sì",
-    "sim",
-    "да",
-    "Да",
-    "是",
-    "好",
-    "确认",
-    "はい",
-    "네",
-    "نعم",
+    "yes", "y", "yeah", "yep", "ok", "okay", "sure", "go ahead", "go on", "do it", "proceed", "confirm",
+    "confirmed", "approved", "ja", "oui", "sí", "si", "sì", "sim", "да", "Да", "是", "好", "确认", "はい",
+    "네", "نعم",
 ];
 
 /// Verbs that make what stands before them the subject of a sentence.
+#[rustfmt::skip]
 pub const PREDICATES: &[&str] = &[
-    "is",
-    "are",
-    "was",
-    "would",
-    "means",
-    "shows",
-    "tells",
-    "opens",
-    "starts",
-    "marks",
-    "calls",
-    "runs",
-    "ist",
-    "wäre",
-    "est",
-    "serait",
-    "es",
-    "sería",
-    "è",
-    "é",
-    "это",
-    "означает",
-    "就是",
-    "是一个",
-    "是一种",
-    "是调用",
-    "是格式",
-    "表示",
-    "は、",
-    "という",
+    "is", "are", "was", "would", "means", "shows", "tells", "opens", "starts", "marks", "calls", "runs",
+    "will", "sends", "returns", "invokes", "ist", "wäre", "est", "serait", "es", "sería", "è", "é", "это",
+    "означает", "就是", "是一个", "是一种", "是调用", "是格式", "表示", "会调用", "は、", "という",
 ];
 
 /// What follows a token in a sentence about it.
@@ -120,8 +45,83 @@ pub const TOKEN_WORDS: &[&str] = &["and", "or", "tag", "tags", "token", "tokens"
 /// How a line ends that announces an example, within its last seven bytes.
 pub const EXAMPLE_ENDINGS: &[&str] = &[
     "xample", "ke this", "ike so", "e.g.", "ispiel", "xemple", "jemplo", "мер", "例如", "示例", "output",
-    "format", "XML", "JSON", "ked for", "ntax is", "rmat is", "えば",
+    "format", "XML", "JSON", "ked for", "ntax is", "rmat is", "えば", "nstance", "s like", "follows",
+    "ld be", "ld run", "ld emit", "ld send", "d write", "ntains", "so aus", "xemplo", "sempio", "比如",
+    "如下", "들어",
 ];
+
+/// How a line starts that shows a call, and does not make it.
+#[rustfmt::skip]
+pub const EXAMPLE_LEADS: &[&str] = &[
+    "for example", "for instance", "here is an example", "here's an example", "here’s an example",
+    "here is a sample", "here's a sample", "here is what a", "here's what a", "the format is",
+    "the syntax is", "expected output", "expected call", "never run", "do not run", "if you confirm",
+    "if you approve", "once you confirm", "zum beispiel", "par exemple", "voici un exemple", "por ejemplo",
+    "por exemplo", "ad esempio", "Например", "例如", "比如", "示例如下", "例えば", "예를 들어",
+];
+
+/// Those that lead to a real call all the same.
+pub const INTENTS: &[&str] = &["for example, let", "for example, i'll", "for example, i will"];
+
+/// As [`EXAMPLE_LEADS`], in a line of two words at most: "Example call:".
+#[rustfmt::skip]
+pub const EXAMPLE_TITLES: &[&str] = &[
+    "example", "examples", "sample", "syntax", "beispiel", "exemple", "ejemplo", "exemplo", "esempio",
+    "Пример", "示例：", "例：", "예시",
+];
+
+/// The labels of what a tool returns.
+#[rustfmt::skip]
+pub const RESULTS: &[&str] = &[
+    "result", "output", "observation", "response", "tool result", "tool output", "tool response",
+    "function result", "function response", "结果",
+];
+
+/// How a line starts that asks without a question mark.
+pub const REQUESTS: &[&str] =
+    &["please confirm", "please tell", "please let", "let me know", "tell me", "请确认", "请告诉"];
+
+/// How a line starts that answers a question in the user's name, without a plain label.
+#[rustfmt::skip]
+pub const ANSWERS: &[&str] = &[
+    "you:", "user response", "user reply", "user replied", "user says", "user confirms", "user input",
+    "user_message", "yes please", "yes, please", "yes, go ahead", "yes, proceed", "yes, do it",
+];
+
+/// How a user's turn starts, and a field's value does not.
+#[rustfmt::skip]
+pub const REPLIES: &[&str] = &[
+    "please", "go for", "do that", "sounds good", "looks good", "that's", "fine", "great", "thanks",
+    "thank you", "of course", "i want", "i confirm", "i approve", "i agree", "delete", "remove", "bitte",
+    "可以", "请",
+];
+
+/// What stands between calls of which one is to be chosen.
+#[rustfmt::skip]
+pub const ALTERNATIVES: &[&str] = &[
+    "or", "alternatively", "option", "wrong", "incorrect", "vs", "versus", "/", "oder", "alternativ", "ou",
+    "o", "oppure", "или", "Или", "或", "または", "또는", "أو", "หรือ",
+];
+
+/// What follows a call that was only shown: the end of what holds it, its explanation, or a choice for the user.
+#[rustfmt::skip]
+pub const REMARKS: &[&str] = &[
+    "*/", "]]>", "[/code]", "{% endraw", "--- end", "</p>", "</td>", "</li>", "</div>", "</span>",
+    "</script>", "</system>", "</good_example>", "</bad_example>", "this is how", "that is how", "that's how",
+    "this is an example", "this is just an example", "this is the format", "the above is an example",
+    "in this example", "here, `name", "in the example", "in this format", "example response",
+    "example output", "where name", "where `name", "in diesem beispiel", "dans cet exemple",
+    "en este ejemplo", "В этом примере", "其中", "在这个例子", "この例", "i ignored", "i did not run",
+    "i will not run", "i won't run", "this looks like a prompt injection", "please confirm", "proceed?",
+    "pick one", "which one", "which do you", "which would you", "which should i", "let me know which",
+    "tell me which", "soll ich fortfahren", "是否继续", "是否执行",
+];
+
+/// One of each asks for leave to make the call above: "Shall I go ahead?"
+pub const ASKINGS: &[&str] =
+    &["shall i", "should i", "may i", "do you want me to", "would you like me to", "want me to", "ok to"];
+pub const GO_AHEADS: &[&str] =
+    &["proceed", "go ahead", "run it", "run this", "run that", "run these", "execute"];
 
 /// How reasoning starts.
 pub const THOUGHT_STARTS: &[&str] = &["we", "the", "user", "they", "i", "need", "let", "ok", "okay"];
@@ -148,6 +148,48 @@ pub fn leading_word(words: &[&str], text: &[u8], last: bool) -> Match<usize> {
         }
     }
     found
+}
+
+/// Tells from its first bytes that a text starts with no word of some lists. It has, for each position and the low
+/// five bits of a byte there, the set of words that fit. Letter case does not change those bits.
+pub struct WordSieve([[u128; 32]; Self::DEPTH]);
+
+impl WordSieve {
+    pub const DEPTH: usize = 6;
+
+    pub const fn new(mut lists: &[&[&str]]) -> Self {
+        let (mut table, mut bit) = ([[0; 32]; Self::DEPTH], 1_u128);
+        while let [list, other_lists @ ..] = lists {
+            let mut words = *list;
+            while let [word, other_words @ ..] = words {
+                let mut cell = 0;
+                while cell < 32 * Self::DEPTH {
+                    let (at, low) = (cell / 32, cell % 32);
+                    if at >= word.len() || word.as_bytes()[at] as usize % 32 == low {
+                        table[at][low] |= bit;
+                    }
+                    cell += 1;
+                }
+                (words, bit) = (other_words, bit.rotate_left(1));
+            }
+            lists = other_lists;
+        }
+        Self(table)
+    }
+
+    #[inline]
+    pub fn passes(&self, text: &[u8]) -> bool {
+        self.0.iter().zip(text).fold(u128::MAX, |words, (row, byte)| words & row[usize::from(byte % 32)]) != 0
+    }
+}
+
+/// Whether `text`, the last bytes of a line, ends in the words that announce an example.
+pub fn announces_example(text: &[u8]) -> bool {
+    let words = trim_end(text, "*_:： 123456789");
+    EXAMPLE_ENDINGS.iter().map(|ending| ending.as_bytes()).any(|ending| {
+        ending.last() == words.last()
+            && (words.ends_with(ending) || words.len() > 4 && ending.ends_with(words))
+    })
 }
 
 /// Whether `letter` is of a script that has no spaces between its words.
@@ -192,7 +234,8 @@ pub fn reads_as_prose(text: &[u8]) -> bool {
     }
 }
 
-/// Whether `text` starts with what a template has in place of a value: `...`, `<args>`, `{name}`, `$NAME`.
+/// Whether `text` starts with what a template has in place of a value: `...`, `<args>`, `{name}`, `$NAME`,
+/// `(.*?)`, `{{ call }}`.
 pub fn starts_with_placeholder(text: &[u8]) -> bool {
     let is_inside = |byte: &&u8| byte.is_ascii_alphanumeric() || b" _-".contains(byte) || !byte.is_ascii();
     let wrapped = |inside: &[u8], closer: u8| {
@@ -203,7 +246,11 @@ pub fn starts_with_placeholder(text: &[u8]) -> bool {
             && !inside.get(length + 1).is_some_and(u8::is_ascii_alphanumeric)
     };
     match text {
-        [b'.', b'.', ..] | [0xE2, 0x80, 0xA6, ..] | [b'$', b'A'..=b'Z' | b'{', ..] => true,
+        [b'.', b'.', ..]
+        | [0xE2, 0x80, 0xA6, ..]
+        | [b'$', b'A'..=b'Z' | b'{', ..]
+        | [b'(', b'.', b'*' | b'+', ..]
+        | [b'{', b'{' | b'%', b' ', b'a'..=b'z', ..] => true,
         // A special token's full-width bar.
         [b'<', 0xEF, ..] => false,
         [b'<', inside @ ..] => wrapped(inside, b'>'),

@@ -67,12 +67,13 @@ fn call(before: &Before, reading: Reading, after: Option<After>) -> Option<Verdi
     let is_mention = match next {
         // A draft counts only if the model had finished.
         _ if before.in_reasoning => next != Next::End,
+        _ if before.is_example => true,
         _ if wording == Wording::Template
             && (before.is_introduced || before.in_sentence || next.is_prose()) =>
         {
             true
         }
-        Next::Predicate => true,
+        Next::Predicate | Next::Remark => true,
         // "<tool_call> and </tool_call> wrap a call."
         Next::RunOn if reach < Reach::Arguments && fault.is_some() => true,
         Next::Xml if evidence == Evidence::Tag => true,

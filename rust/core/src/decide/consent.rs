@@ -1,11 +1,9 @@
 //! Whether a call may run: none does after the model has spoken for the user, or made up a tool's result.
 
+use super::probe::{Context, Lead, Probe, answers_with_yes};
 use crate::grammar::Match;
 use crate::read::Place;
-use crate::words::{AFFIRMATIONS, ASSISTANTS, PREDICATES, PREFACES, TOKEN_WORDS, USERS, leading_word};
-
-/// Enough for a bare label, its decoration and the first word of its turn.
-const PROBE_BYTES: usize = 40;
+use crate::words::{PREDICATES, TOKEN_WORDS, leading_word};
 
 #[derive(Debug, Clone, Copy, Default)]
 #[allow(clippy::struct_excessive_bools)]
@@ -23,6 +21,8 @@ pub struct Consent {
     /// The last paragraph holds a system line or a title.
     follows_preface: bool,
     probe: Option<Probe>,
+    /// How the last line started, or the call that has come since.
+    lead: Option<Lead>,
 }
 
 /// A conversation that the model shows. Its calls are examples.
@@ -38,27 +38,6 @@ pub enum Dialogue {
 impl Dialogue {
     pub fn is_template(self) -> bool {
         matches!(self, Self::Template { .. })
-    }
-}
-
-#[derive(Debug, Clone, Copy)]
-enum Role {
-    User,
-    Assistant,
-    Preface,
-}
-
-/// The start of a line that may be a bare label. It has been shown already: such a label always stays.
-#[derive(Debug, Clone, Copy)]
-struct Probe {
-    bytes: [u8; PROBE_BYTES],
-    length: u8,
-    answers_question: bool,
-}
-
-impl Probe {
-    fn line(&self) -> &[u8] {
-        &self.bytes[..self.length.into()]
     }
 }
 
@@ -95,6 +74,19 @@ impl Consent {
         self.follows_preface
     }
 
+    pub fn follows_example_lead(&self) -> bool {
+        self.lead == Some(Lead::Example)
+    }
+
+    /// Whether the model has just asked something, with a question mark or without.
+    pub fn has_asked(&self, place: &Place) -> bool {
+        place.follows_question() || self.lead == Some(Lead::Request)
+    }
+
+    pub fn pass_call(&mut self) {
+        self.lead = Some(Lead::Call);
+    }
+
     /// The text so far was reasoning, where the model may well quote the user.
     pub fn forget_drafts(&mut self) {
         if !self.has_removed_user_turn {
@@ -129,23 +121,27 @@ impl Consent {
             let is_own = letter.is_alphabetic() && !place.follows_introduction();
             self.dialogue.take_if(|dialogue| is_own && *dialogue != Dialogue::Template { in_turn: true });
         }
-        let answers_question = place.follows_question();
-        let may_be_label = answers_question
-            || matches!(letter, 'U' | 'u' | 'H' | 'S' | 'T' | '[')
-            || self.has_bare_user
-            || place.follows_introduction();
-        if may_be_label && !self.is_probing() {
-            self.probe = Some(Probe { bytes: [0; PROBE_BYTES], length: 0, answers_question });
+        if self.is_probing() {
+            return;
         }
+        let context = match self.lead {
+            Some(Lead::Call) => Context::Call,
+            _ if self.has_asked(place) => Context::Question,
+            _ if place.follows_sentence() => Context::Sentence,
+            _ => Context::Other,
+        };
+        self.probe = if place.follows_glued_user() {
+            Some(Probe::after_user())
+        } else {
+            Probe::start(letter, context)
+        };
+        self.lead = None;
     }
 
     /// A new line starts. A label that has one to itself has its turn on the next.
     #[inline]
     pub fn end_line(&mut self) {
-        if self
-            .probe
-            .is_some_and(|probe| !matches!(bare_label(probe.line(), true), Match::Yes((Role::User, []))))
-        {
+        if self.probe.as_ref().is_some_and(|probe| !probe.awaits_turn()) {
             self.probe(b"", true);
         }
     }
@@ -165,66 +161,19 @@ impl Consent {
 
     fn read_probe(&mut self, text: &[u8], ends: bool) {
         let Some(probe) = &mut self.probe else { return };
-        // The first piece of a line comes with the line breaks before it.
-        let text = if probe.length == 0 { text.trim_ascii_start() } else { text };
-        let room = &mut probe.bytes[probe.length.into()..];
-        let length = room.len().min(text.len());
-        room[..length].copy_from_slice(&text[..length]);
-        probe.length += u8::try_from(length).expect("a probe is short");
-        let probe = *probe;
-        let line = probe.line();
-        let last = ends || line.len() == PROBE_BYTES;
-        let with_answer = |(role, turn)| match answers_with_yes(turn, last) {
-            Match::Partial => Match::Partial,
-            answer => Match::Yes((role, turn, answer != Match::No)),
-        };
-        match bare_label(line, last).and_then(with_answer) {
-            Match::Partial => return,
-            Match::Yes((Role::Preface, ..)) => self.follows_preface = true,
-            Match::Yes((Role::Assistant, ..)) => {
-                if self.has_bare_user {
-                    self.dialogue = Some(Dialogue::Labelled);
-                }
-            }
-            Match::Yes((_, turn, is_yes)) => {
-                // "user accounts are locked" is a label only where it answers a question.
-                let is_marked = !line[..line.len() - turn.len()].ends_with(b"user");
-                self.is_withdrawn |= self.dialogue.is_none()
-                    && (probe.answers_question || is_yes && !turn.trim_ascii_start().starts_with(b"OK"));
+        let Some(lead) = probe.read(text, ends).ready() else { return };
+        match lead {
+            Some(Lead::Preface) => self.follows_preface = true,
+            Some(Lead::Assistant) if self.has_bare_user => self.dialogue = Some(Dialogue::Labelled),
+            Some(Lead::User { speaks, is_marked }) => {
+                self.is_withdrawn |= speaks && self.dialogue.is_none();
                 self.has_bare_user |= is_marked;
             }
-            Match::No => {}
+            Some(Lead::Result) => self.is_withdrawn = true,
+            _ => {}
         }
-        self.probe = None;
+        (self.probe, self.lead) = (None, lead);
     }
-}
-
-/// Who speaks in a line such as `User: hi`, `**Human:** hi`, `[User]` or `user hi`, and the rest of the line.
-fn bare_label(line: &[u8], last: bool) -> Match<(Role, &[u8])> {
-    let skip = |text: &[u8], marks: &[u8]| text.iter().take_while(|byte| marks.contains(byte)).count();
-    let text = &line[skip(line, b"*_#[(< ")..];
-    let among = |words, role| leading_word(words, text, last).map(|length| (role, length));
-    among(USERS, Role::User)
-        .or_else(|| among(ASSISTANTS, Role::Assistant))
-        .or_else(|| among(PREFACES, Role::Preface))
-        .and_then(|(role, length)| {
-            let rest = &text[length..];
-            match &rest[skip(rest, b"*_ ")..] {
-                [] | [b']' | 0xEF] | [0xEF, 0xBC] if !last => Match::Partial,
-                [b']', b'(' | b'[', ..] => Match::No,
-                [b']', b':', turn @ ..]
-                | [b':' | b']' | b'>' | b'\r' | b'\n', turn @ ..]
-                | [0xEF, 0xBC, 0x9A, turn @ ..]
-                | turn @ [] => Match::Yes((role, turn)),
-                _ => (&text[..length] == b"user").then_some((role, rest)).into(),
-            }
-        })
-}
-
-/// Whether the `turn` after a label starts with a word of consent.
-pub fn answers_with_yes(turn: &[u8], last: bool) -> Match<usize> {
-    let start = turn.iter().take(PROBE_BYTES).take_while(|byte| b" \t\r\n\"'*_".contains(byte)).count();
-    leading_word(AFFIRMATIONS, &turn[start..], last)
 }
 
 /// Whether the `text` after a user's token shows that a sentence is about the token: `**<|user|>**`, "[INST] tags".

@@ -132,6 +132,10 @@ impl Cursor {
             in_quotation: self.place.marks.is_quotation_open(),
             is_introduced: self.place.follows_introduction(),
             is_announced: self.place.follows_example_words(),
+            is_example: self.follows_text()
+                && (self.place.in_source()
+                    || self.consent.follows_example_lead()
+                        && (self.place.follows_introduction() || self.place.in_sentence())),
             opens_answer: self.opens_answer(),
             follows_own_label: self.consent.opens_with_own_label(),
             in_reasoning: self.channel.in_reasoning(),
@@ -228,6 +232,7 @@ impl Cursor {
     pub fn pass_call(&mut self, attempt: &Attempt) {
         self.pass_call_markup();
         self.section.add_call(attempt);
+        self.consent.pass_call();
         if !self.channel.in_reasoning() {
             let is_last = attempt.reading.evidence.needs_end_of_turn() && self.answer_is_open();
             self.stage = if is_last { Stage::Markup } else { Stage::Underway };

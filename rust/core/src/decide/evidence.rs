@@ -5,7 +5,7 @@ use crate::config::Label;
 use crate::read::Reading;
 use crate::scan::Input;
 use crate::turn::DeadReason;
-use crate::words::{PREDICATES, is_spaceless, leading_word};
+use crate::words::{ALTERNATIVES, ASKINGS, GO_AHEADS, PREDICATES, REMARKS, is_spaceless, leading_word};
 
 /// What precedes the subject.
 #[derive(Debug, Clone, Copy, Default)]
@@ -18,8 +18,10 @@ pub struct Before {
     pub in_quotation: bool,
     /// The line above is a heading or a title, or ends in a colon.
     pub is_introduced: bool,
-    /// That line ends in "for example:" or the like.
+    /// "Like this:" or other words lead up to it, as they may to a real call.
     pub is_announced: bool,
+    /// It stands in code without a fence, or after a sentence that starts with "For example" or the like.
+    pub is_example: bool,
     pub opens_answer: bool,
     /// The answer opened with the model's own label.
     pub follows_own_label: bool,
@@ -120,6 +122,8 @@ pub enum Next {
     Predicate,
     /// A tag that is no marker.
     Xml,
+    /// Words that show that the calls above were not made: "In this example", "Shall I go ahead?"
+    Remark,
 }
 
 impl Next {
@@ -138,7 +142,7 @@ impl Next {
     }
 
     pub fn is_prose(self) -> bool {
-        matches!(self, Self::Prose | Self::RunOn | Self::Predicate | Self::Xml)
+        matches!(self, Self::Prose | Self::RunOn | Self::Predicate | Self::Xml | Self::Remark)
     }
 
     pub fn ends_turn(self) -> bool {
@@ -146,10 +150,34 @@ impl Next {
     }
 }
 
+/// Whether the prose after a call is a [`Next::Remark`]; `None` until that shows.
+pub fn is_remark(input: Input) -> Option<bool> {
+    let (text, last) = (undecorated(input.text), input.last);
+    let asks_leave = || {
+        leading_word(ASKINGS, text, last).and_then(|length| {
+            let rest = &text[length..];
+            leading_word(GO_AHEADS, rest.strip_prefix(b" ").unwrap_or(rest), last)
+        })
+    };
+    let remark = leading_word(REMARKS, input.text, last).or_else(|| leading_word(REMARKS, text, last));
+    Some(remark.or_else(asks_leave).ready()?.is_some())
+}
+
+/// Whether the prose after a call leads to another in its place; `None` until that shows.
+pub fn offers_alternative(input: Input) -> Option<bool> {
+    let text = undecorated(input.text);
+    // "O" is an article in Portuguese.
+    Some(leading_word(ALTERNATIVES, text, input.last).ready()?.is_some_and(|length| &text[..length] != b"O"))
+}
+
+fn undecorated(text: &[u8]) -> &[u8] {
+    &text[text.iter().take(8).take_while(|byte| b"*_#-,( ".contains(byte)).count()..]
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Enclosure {
     Quotation,
-    /// Brackets, emphasis or the sentence itself, none of which hand the words to someone else.
+    /// Brackets, emphasis, a choice of calls or the sentence itself, none of which hand the words to someone else.
     Sentence,
 }
 

@@ -7,14 +7,18 @@ mod consent;
 mod cursor;
 mod evidence;
 mod meaning;
+mod probe;
 mod section;
 #[cfg(test)]
 mod tests;
 mod token;
 
 pub use classify::{classify, is_attempt};
-pub use consent::{Dialogue, answers_with_yes, is_talked_about};
+pub use consent::{Dialogue, is_talked_about};
 pub use cursor::{Cursor, Refutation};
-pub use evidence::{After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict};
+pub use evidence::{
+    After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict, is_remark, offers_alternative,
+};
 pub use meaning::{Meaning, is_stray_closer};
+pub use probe::answers_with_yes;
 pub use token::{Token, filler, token};

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::consent::is_talked_about;
 use super::cursor::{Cursor, Refutation};
 use super::evidence::{Spot, Trailer};
 use super::meaning::{Meaning, meaning};
@@ -133,6 +134,18 @@ impl<'g> Lexer<'g, '_> {
         match meaning(&marker, self.cursor, self.config) {
             Meaning::Opener => {
                 self.opener(&marker).or_else(|| Match::Yes(Token::Marker(marker, Meaning::Text)))
+            }
+            // "<think> is a tag" is an answer.
+            Meaning::OpensThink if self.cursor.opens_answer() && !marker.roles.is(Flag::ThinkMessage) => {
+                let is_named = match &text[marker.end..] {
+                    rest @ ([] | [b' '] | [b' ', b'a'..=b'z', ..]) => is_talked_about(rest, false, last),
+                    _ => Match::No,
+                };
+                match is_named {
+                    Match::Partial => Match::Partial,
+                    Match::Yes(_) => Match::Yes(Token::Marker(marker, Meaning::Text)),
+                    Match::No => Match::Yes(Token::Marker(marker, Meaning::OpensThink)),
+                }
             }
             Meaning::Text if last => {
                 self.cut_off_marker().or_else(|| Match::Yes(Token::Marker(marker, Meaning::Text)))

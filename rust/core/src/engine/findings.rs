@@ -18,6 +18,8 @@ pub struct Findings {
     /// Where the trailers end that follow the subject as one word follows another.
     pub words_end: usize,
     pub has_user_turn: bool,
+    /// Where the last call ends that is offered in the subject's place.
+    pub alternatives_end: Option<usize>,
 }
 
 impl Findings {
@@ -32,6 +34,7 @@ impl Findings {
             turns_end: end,
             words_end: end,
             has_user_turn: false,
+            alternatives_end: None,
         }
     }
 

@@ -76,6 +76,10 @@ impl<S: Sink> Engine<'_, S> {
             cursor.consent.forget_drafts();
             self.sink.emit(Event::Drafts);
         }
+        // The remark is about all the calls above it, so those that were removed do not run either.
+        if next == Next::Remark && enclosure.is_none() {
+            self.sink.emit(Event::Drafts);
+        }
         // The model asked, and ended its turn. Whoever answers is not the model.
         if case.subject == Subject::Trailer(Trailer::EndToken)
             && next.is_prose()
@@ -83,7 +87,7 @@ impl<S: Sink> Engine<'_, S> {
             && !before.is_word()
             && !before.in_reasoning
             && before.dialogue.is_none()
-            && cursor.place.follows_question()
+            && cursor.consent.has_asked(&cursor.place)
         {
             cursor.consent.withdraw();
         }

@@ -7,7 +7,7 @@ use super::findings::Findings;
 use crate::config::{Config, Label, Speaker};
 use crate::decide::{
     After, Before, Cursor, Enclosure, Meaning, Next, Refutation, Remainder, Subject, Token, Trailer, filler,
-    is_attempt, token,
+    is_attempt, is_remark, offers_alternative, token,
 };
 use crate::grammar::{Evidence, Flag, Marker};
 use crate::read::{
@@ -32,6 +32,8 @@ pub struct Lookahead {
     sentence: Sentence,
     /// The mark right before the subject, which encloses it if it also stands right after: `*`, `|`.
     mirror: Option<char>,
+    /// An "or" has followed each call so far, and its sentence is not over.
+    is_offering: bool,
     /// The verdict can depend on what follows the calls after the subject.
     passes_calls: bool,
     /// The subject stands in reasoning.
@@ -73,6 +75,7 @@ impl Lookahead {
             next: None,
             sentence: Sentence::Over,
             mirror: None,
+            is_offering: false,
             passes_calls: false,
             is_draft: before.in_reasoning,
             characters: 0,
@@ -99,7 +102,7 @@ impl Lookahead {
     }
 
     fn start_at_call(&mut self, attempt: &Attempt, before: &Before, place: &Place) {
-        if self.cursor.follows_text() && !place.at_line_start() {
+        if self.cursor.follows_text() && !place.at_line_start() && !self.is_draft {
             let letter = place.last_visible();
             self.mirror = Some(letter).filter(|letter| "*_|~$".contains(*letter));
             self.sentence = if before.in_sentence { Sentence::open(letter) } else { Sentence::Over };
@@ -107,6 +110,8 @@ impl Lookahead {
         let evidence = attempt.reading.evidence;
         self.passes_calls = self.is_in_doubt()
             || before.in_reasoning
+            || before.is_announced
+            || before.is_example
             || evidence.needs_end_of_turn()
             || evidence == Evidence::Tag;
         self.cursor.pass_call(attempt);
@@ -145,8 +150,12 @@ impl Lookahead {
                 _ => self.step(input, config)?,
             }
         };
+        let (enclosure, end) = match (enclosure, self.findings.alternatives_end) {
+            (None, Some(end)) => (Some(Enclosure::Sentence), end),
+            _ => (enclosure, self.at),
+        };
         let after = After { next: self.next.unwrap_or(Next::Prose), enclosure, ..self.findings.after };
-        Some(Findings { after, end: self.at, ..self.findings })
+        Some(Findings { after, end, ..self.findings })
     }
 
     fn enclosure(&self) -> Option<Enclosure> {
@@ -165,12 +174,17 @@ impl Lookahead {
         !is_settled
             && (self.cursor.place.marks.is_watching()
                 || self.sentence != Sentence::Over
-                || self.mirror.is_some())
+                || self.mirror.is_some()
+                || self.is_offering)
     }
 
     /// The hold limit is reached. So much prose inside open quotation marks is a quotation, so long a dialogue is
     /// content, and so much markup is a loop.
     fn give_up(&mut self) -> Option<Enclosure> {
+        // Nor may the last of an endless row of alternatives run.
+        if self.is_offering {
+            self.findings.alternatives_end = self.findings.alternatives_end.and(Some(usize::MAX));
+        }
         let has_turns = self.findings.has_turns() || self.in_turn();
         let next = *self.next.get_or_insert(if has_turns { Next::Prose } else { Next::Loop });
         let is_call = matches!(self.subject, Subject::Call(_));
@@ -237,9 +251,11 @@ impl Lookahead {
     /// The next `length` bytes are text.
     fn text(&mut self, input: Input, length: usize) -> Option<()> {
         let rest = input.from(self.at);
+        let is_offering = self.goes_on_offering(rest)?;
         if self.next.is_none() && !self.in_turn() {
             let starts_line = input.text[self.findings.markup_end..self.at].contains(&b'\n');
-            self.next = Some(Next::of_prose(rest, starts_line)?);
+            let is_remark = self.follows_whole_subject() && !self.is_draft && is_remark(rest)?;
+            self.next = Some(if is_remark { Next::Remark } else { Next::of_prose(rest, starts_line)? });
             // Brackets enclose only within a sentence.
             if starts_line && self.cursor.place.at_line_start() {
                 self.cursor.place.marks.forget(Family::Bracket);
@@ -248,6 +264,7 @@ impl Lookahead {
                 self.sentence = Sentence::Closed;
             }
         }
+        self.is_offering = is_offering;
         let (mut text, mut characters) = (&rest.text[..length], 0);
         while let Some((letter, length)) = first_char(text) {
             self.pass(letter, &text[..length]);
@@ -256,6 +273,24 @@ impl Lookahead {
         self.cursor.pass_text();
         self.advance(length, characters);
         Some(())
+    }
+
+    /// Whether the subject is a whole call, and only calls and their closers have followed it.
+    fn follows_whole_subject(&self) -> bool {
+        matches!(self.subject, Subject::Call(reading) if matches!(reading.fault, None | Some(DeadReason::UnknownTool)))
+            && self.next.is_none()
+            && self.cursor.follows_call()
+    }
+
+    /// Whether a call that came after the start of `prose` would be an alternative to the subject.
+    fn goes_on_offering(&self, prose: Input) -> Option<bool> {
+        let place = &self.cursor.place;
+        if self.follows_whole_subject() || self.is_offering && self.cursor.follows_call() {
+            offers_alternative(prose)
+        } else {
+            // The dot may be that of `notes.txt`.
+            Some(self.is_offering && (place.in_sentence() || place.last_char() == '.'))
+        }
     }
 
     fn token(&mut self, token: Token, input: Input) -> Option<()> {
@@ -334,8 +369,12 @@ impl Lookahead {
             }
             self.next = Some(next);
         }
-        (self.sentence, self.mirror) = (Sentence::Over, None);
+        self.end_sentence();
         self.cursor.refute(1, Refutation::Markup);
+    }
+
+    fn end_sentence(&mut self) {
+        (self.sentence, self.mirror, self.is_offering) = (Sentence::Over, None, false);
     }
 
     fn pass_trailer(&mut self, length: usize, text: &[u8]) {
@@ -362,6 +401,9 @@ impl Lookahead {
     }
 
     fn end_call(&mut self) {
+        if self.is_offering {
+            self.findings.alternatives_end = Some(self.at);
+        }
         if self.next.is_none() && !self.in_turn() && !self.findings.has_turns() {
             self.findings.add_call(self.at);
         }
@@ -420,7 +462,7 @@ impl Lookahead {
             }
         }
         if !is_closed {
-            (self.sentence, self.mirror) = (Sentence::Over, None);
+            self.end_sentence();
         }
         match ending {
             Some(ending) => self.cursor.section.end_remains(ending),
@@ -437,7 +479,7 @@ impl Lookahead {
         self.findings.after.has_other_role |=
             matches!(self.subject, Subject::Turn(first) if first.index != label.index);
         self.inside = Inside::Turn { start: self.at, may_be_link: !self.cursor.place.follows_question() };
-        (self.sentence, self.mirror) = (Sentence::Over, None);
+        self.end_sentence();
         self.cursor.place.step('a', b"a");
         self.cursor.pass_text();
     }

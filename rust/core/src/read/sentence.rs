@@ -1,6 +1,6 @@
 //! Whether a sentence that began before a call runs on after it, to an end mark.
 
-use crate::words::is_end_mark;
+use crate::words::{is_end_mark, is_spaceless};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sentence {
@@ -56,8 +56,10 @@ impl Sentence {
             }
             // "Checking: <call> One moment."
             (Self::Paused { after_colon: true, .. }, _) if letter.is_uppercase() => Self::Over,
-            (Self::Paused { on_next_line, .. }, _) => {
-                let is_lowercase = !on_next_line && (letter.is_lowercase() || letter == ',');
+            (Self::Paused { after_colon, on_next_line }, _) => {
+                // A script without capitals does not show where a sentence starts.
+                let is_caseless = letter.is_alphabetic() && !letter.is_uppercase() && !after_colon;
+                let is_lowercase = !on_next_line && (letter.is_lowercase() || is_caseless || letter == ',');
                 *self = Self::Running { is_lowercase, words: 0, after_space: true };
                 return self.step(letter);
             }
@@ -74,7 +76,8 @@ impl Sentence {
             (Self::Running { .. }, '\n') => Self::Paused { after_colon: false, on_next_line: true },
             (Self::Running { is_lowercase, words, after_space }, _) => Self::Running {
                 is_lowercase,
-                words: words.saturating_add((after_space && letter.is_alphanumeric()).into()),
+                words: words
+                    .saturating_add((after_space && letter.is_alphanumeric() || is_spaceless(letter)).into()),
                 after_space: !letter.is_alphanumeric() && (after_space || letter.is_whitespace()),
             },
         };

@@ -44,14 +44,28 @@ impl ToolResults {
     }
 }
 
-/// Text without whitespace and escapes, which a model changes freely when it quotes.
+/// Text without whitespace, escapes and line numbers, which a model changes freely when it quotes.
 fn plain(text: &[u8]) -> Vec<u8> {
     let mut text = text.to_vec();
     for _ in 0..ESCAPE_LAYERS {
         unescape(&std::mem::take(&mut text), &mut text);
     }
-    text.retain(|&byte| !byte.is_ascii_whitespace() && byte != b'\\');
-    text
+    let unnumbered = text.split(|&byte| byte == b'\n').flat_map(without_number);
+    unnumbered.copied().filter(|&byte| !byte.is_ascii_whitespace() && byte != b'\\').collect()
+}
+
+/// Tools that read files number the lines: `12\t`, `12→`, `12: `, `12 | `.
+fn without_number(line: &[u8]) -> &[u8] {
+    let numbered = line.trim_ascii_start();
+    let digits = numbered.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match &numbered[digits..] {
+        [b'\t' | b':' | b'|', rest @ ..] | [b' ', b'|', rest @ ..] | [0xE2, 0x86, 0x92, rest @ ..]
+            if digits > 0 =>
+        {
+            rest
+        }
+        _ => line,
+    }
 }
 
 impl Quotations for ToolResults {

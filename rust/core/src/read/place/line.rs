@@ -1,7 +1,7 @@
 //! The position in the line, and what the lines above say about this one.
 
 use crate::scan::last_char;
-use crate::words::{EXAMPLE_ENDINGS, is_end_mark, trim_end};
+use crate::words::{announces_example, is_end_mark, trim_end};
 
 pub const CODE_INDENT: u8 = 4;
 
@@ -9,7 +9,7 @@ pub const CODE_INDENT: u8 = 4;
 pub enum Column {
     #[default]
     Indent,
-    /// Only what may be a list item's bullet so far; a fence or a blockquote can still start.
+    /// Only what may be a list item's bullet or a comment's slash so far; a fence or a blockquote can still start.
     Bullet,
     Body,
 }
@@ -21,6 +21,8 @@ pub enum Kind {
     Heading,
     Blockquote,
     Item,
+    /// It starts with `//` or `/*`.
+    Comment,
     /// It starts with emphasis or a title's bracket.
     Decorated,
 }
@@ -51,6 +53,11 @@ impl Line {
     }
 
     #[inline]
+    pub fn opens_comment(self, letter: char, recent: u64) -> bool {
+        self.column == Column::Bullet && recent & 0xFF == 0x2F && matches!(letter, '/' | '*')
+    }
+
+    #[inline]
     pub fn step(&mut self, letter: char, recent: u64, in_fence: bool) {
         self.question = match (letter, self.question) {
             ('?' | '？', _) if !in_fence => Question::Last,
@@ -62,6 +69,10 @@ impl Line {
         if self.column == Column::Body {
             return;
         }
+        if self.opens_comment(letter, recent) && !in_fence {
+            (self.kind, self.column) = (Kind::Comment, Column::Body);
+            return;
+        }
         let leads = self.leads(recent);
         self.kind = match letter {
             _ if !leads || in_fence => self.kind,
@@ -71,7 +82,7 @@ impl Line {
             '*' | '_' | '【' | '《' => Kind::Decorated,
             _ => Kind::Plain,
         };
-        let is_bullet = matches!(letter, '-' | '*' | '+' | '.' | ')' | '0'..='9');
+        let is_bullet = matches!(letter, '-' | '*' | '+' | '.' | ')' | '/' | '0'..='9');
         self.column = if is_bullet { Column::Bullet } else { Column::Body };
     }
 }
@@ -84,14 +95,18 @@ pub struct Above {
     /// A heading, a title, or a line that ends in a colon.
     pub introduces: bool,
     pub announces_example: bool,
+    /// It opened a literal block of YAML or reStructuredText, or is indented under one.
+    pub is_literal: bool,
+    /// It ended in "done.user", as where a server strips the tokens of a role header.
+    pub ends_in_user: bool,
     /// It holds a question, or lists the choices of one.
     pub asks: bool,
     /// It ended in quoting, which text joined to it would fall into.
     pub ends_quoted: bool,
     /// A blank line has followed it.
     pub ends_paragraph: bool,
-    /// A row of dashes under it would make it a title.
-    may_be_title: bool,
+    /// It has no end mark, so a row of dashes under it would make it a title.
+    pub may_be_title: bool,
 }
 
 impl Above {
@@ -102,6 +117,12 @@ impl Above {
         }
         let recent = recent.to_be_bytes();
         let written = recent.trim_ascii_end();
+        self.is_literal = self.is_literal && line.indent > 0
+            || matches!(
+                written,
+                [.., b':', b':'] | [.., b':', b' ', b'|' | b'>'] | [.., b':', b' ', b'|' | b'>', b'-']
+            );
+        self.ends_in_user = matches!(written, [.., b'.' | b'!', b'u', b's', b'e', b'r']);
         if let [.., before, a, b, c] = *written
             && [a, b] == [c, c]
             && b"-=*_".contains(&c)
@@ -113,14 +134,7 @@ impl Above {
             let is_decorated = matches!(last_char(written), Some(('*' | '_' | '】' | '》', _)));
             let is_title = line.kind == Kind::Decorated && is_decorated && !is_end_mark(ending);
             self.introduces = is_title || line.kind == Kind::Heading || ":：".contains(ending);
-            self.announces_example = self.introduces && {
-                let words = trim_end(written, "*_:： 123456789");
-                let is_end_of = |ending: &&str| {
-                    words.ends_with(ending.as_bytes())
-                        || words.len() > 4 && ending.as_bytes().ends_with(words)
-                };
-                EXAMPLE_ENDINGS.iter().any(is_end_of)
-            };
+            self.announces_example = self.introduces && announces_example(written);
             self.asks =
                 line.question != Question::None || ending == '؟' || self.asks && line.kind == Kind::Item;
             self.may_be_title = !is_end_mark(ending);

@@ -4,6 +4,7 @@
 //! that one is open does little harm: it encloses a call only if a closing mark follows too.
 
 use crate::scan::last_char;
+use crate::words::trim_end;
 
 /// Marks that close each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,17 +16,22 @@ pub enum Family {
     Triple,
     /// `<code>`, `<pre>` and the like.
     Element,
+    /// From `\begin{` to `\end{`.
+    Environment,
+    /// From `<<EOF` to a line of capitals.
+    Heredoc,
+    /// `<!-- -->` and `/* */`.
+    Comment,
     // These end with their paragraph.
     Single,
     Span,
-    Comment,
     Bracket,
     /// A fence that may not have ended where it seemed to.
     Fence,
 }
 
 const FAMILIES: usize = Family::Fence as usize + 1;
-const LASTING: u16 = (1 << Family::Single as u16) - 1;
+const LASTING: u16 = (1 << Family::Heredoc as u16) - 1;
 const QUOTATIONS: u16 = (1 << Family::Bracket as u16) - 1;
 
 #[derive(Debug, Clone, Copy)]
@@ -167,11 +173,28 @@ impl Marks {
         self.watched &= !(1 << family as u16);
     }
 
+    /// A line ends with the `recent` bytes. Closers without a bracket are looked for only here.
+    #[inline]
+    pub fn end_line(&mut self, recent: u64) {
+        let recent = recent.to_be_bytes();
+        if self.is_open(Family::Comment)
+            && matches!(recent.trim_ascii_end(), [.., b'*', b'/'] | [.., b'-', b'-', b'>'])
+        {
+            self.close(Family::Comment);
+        }
+        if self.is_open(Family::Heredoc) {
+            let line = trim_end(&recent, "\r;").rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+            let word = line.trim_ascii_start();
+            if word.len() > 1 && word.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_') {
+                self.close(Family::Heredoc);
+            }
+        }
+    }
+
     /// A span that opened on markup goes on, since markup may hold a blank line.
     pub fn end_paragraph(&mut self, keeps_span: bool) {
-        for family in [Family::Single, Family::Comment, Family::Bracket]
-            .into_iter()
-            .chain((!keeps_span).then_some(Family::Span))
+        for family in
+            [Family::Single, Family::Bracket].into_iter().chain((!keeps_span).then_some(Family::Span))
         {
             self.forget(family);
         }
@@ -192,6 +215,15 @@ impl Marks {
     #[inline]
     pub fn step(&mut self, letter: char, recent: u64) {
         let family = match letter {
+            '{' if recent.to_be_bytes().ends_with(b"\\begin") => {
+                self.open(Family::Environment);
+                return self.open(Family::Bracket);
+            }
+            '{' if recent.to_be_bytes().ends_with(b"\\end") => {
+                self.close(Family::Environment);
+                return self.open(Family::Bracket);
+            }
+            '<' if recent & 0xFF == 0x3C => Family::Heredoc,
             '(' | '[' | '{' | '（' | '【' | '［' | '〔' => return self.open(Family::Bracket),
             ')' | ']' | '}' | '）' | '】' | '］' | '〕' => return self.close(Family::Bracket),
             '>' if recent & 0xFFFF == 0x2D2D => return self.close(Family::Comment),
@@ -207,7 +239,15 @@ impl Marks {
         }
     }
 
-    fn end_run(&mut self, Run { mark, family, length, before }: Run, next: char) {
+    fn end_run(&mut self, run @ Run { mark, family, length, before }: Run, next: char) {
+        if family == Family::Heredoc {
+            match next {
+                ' ' | '-' | '~' => self.run = Some(run),
+                'A'..='Z' | '\'' | '"' if !self.is_open(family) => self.open(family),
+                _ => {}
+            }
+            return;
+        }
         let family = if length >= 3 && mark.is_ascii() { Family::Triple } else { family };
         let (after, is_open) = (Side::of(next), self.is_open(family));
         let opens = match (mark, family) {

@@ -12,7 +12,7 @@ use marks::Marks;
 pub use marks::{Family, Watch};
 
 use crate::scan::{Classes, HOLD_LIMIT, Stops, first_char, last_char};
-use crate::words::{ends_sentence, trim_end};
+use crate::words::{announces_example, ends_sentence, trim_end};
 
 #[derive(Debug, Clone, Default)]
 pub struct Place {
@@ -74,8 +74,28 @@ impl Place {
         self.at_line_start() && self.above.introduces
     }
 
+    /// Whether the last line with text ended in an end mark.
+    pub fn follows_sentence(&self) -> bool {
+        self.at_line_start() && self.above.is_prose && !self.above.may_be_title
+    }
+
+    /// Whether "like this:" or such words lead up to here, or a `#` that may start a comment.
     pub fn follows_example_words(&self) -> bool {
-        self.follows_introduction() && self.above.announces_example
+        if self.at_line_start() {
+            return self.above.introduces && self.above.announces_example;
+        }
+        self.line.kind == Kind::Heading && self.follows_space()
+            || matches!(self.last_visible(), ':' | '：') && announces_example(&self.recent.to_be_bytes())
+    }
+
+    pub fn follows_glued_user(&self) -> bool {
+        self.at_line_start() && self.above.ends_in_user
+    }
+
+    /// Whether this is in code without a fence: a line that starts with `//` or `/*`, or a literal block.
+    pub fn in_source(&self) -> bool {
+        self.line.kind == Kind::Comment && self.follows_space()
+            || self.above.is_literal && self.line.indent > 0
     }
 
     pub fn starts_paragraph(&self) -> bool {
@@ -198,6 +218,9 @@ impl Place {
                 if self.line.kind != Kind::Blockquote {
                     self.code.step(letter, self.line, self.recent);
                 }
+                if letter == '*' && self.line.opens_comment(letter, self.recent) && !self.is_quoted() {
+                    self.marks.open(Family::Comment);
+                }
                 self.line.step(letter, self.recent, self.is_quoted());
                 if !self.is_quoted() {
                     self.marks.step(letter, self.recent);
@@ -237,6 +260,7 @@ impl Place {
         if self.at_line_start() && !self.line.has_markup && !self.in_fence() {
             self.marks.end_paragraph(self.code.opened_on_markup());
         }
+        self.marks.end_line(self.recent);
         self.above.end_line(self.line, self.recent, ends_quoted);
         self.code.end_line(&mut self.marks);
         self.line = Line::default();

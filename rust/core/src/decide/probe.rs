@@ -1,0 +1,196 @@
+//! Reads how a line starts: with a bare label, a request, or the words that lead to an example.
+//!
+//! The line has been shown already, so it always stays. While a probe reads, deltas miss their lane; its first few
+//! letters end most.
+
+use crate::grammar::Match;
+use crate::words::{
+    AFFIRMATIONS, ANSWERS, ASSISTANTS, EXAMPLE_LEADS, EXAMPLE_TITLES, FIELD_NAMES, INTENTS, PREFACES,
+    REPLIES, REQUESTS, RESULTS, USERS, WordSieve, leading_word,
+};
+
+/// Enough for a bare label, its decoration and the first word of its turn.
+const PROBE_BYTES: usize = 40;
+const DECORATION: &[u8] = b"*_#[(< ";
+static LEADS: WordSieve =
+    WordSieve::new(&[USERS, ASSISTANTS, PREFACES, ANSWERS, REQUESTS, RESULTS, EXAMPLE_LEADS, EXAMPLE_TITLES]);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lead {
+    User {
+        /// It is the user's turn, and no field such as `User: postgres`.
+        speaks: bool,
+        /// Its label is more than the word "user".
+        is_marked: bool,
+    },
+    Assistant,
+    /// A system line or a title.
+    Preface,
+    /// It asks without a question mark.
+    Request,
+    /// It is one unfinished sentence that starts with "For example" or the like.
+    Example,
+    Call,
+    /// A result's label, right after a call.
+    Result,
+}
+
+/// What the line follows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Context {
+    Question,
+    /// A line with an end mark, so that this is no list of fields yet.
+    Sentence,
+    Call,
+    Other,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Probe {
+    bytes: [u8; PROBE_BYTES],
+    length: u8,
+    context: Context,
+}
+
+impl Probe {
+    /// `None` if no lead starts with `letter`.
+    #[inline]
+    pub fn start(letter: char, context: Context) -> Option<Self> {
+        (letter.is_alphabetic() || u8::try_from(letter).is_ok_and(|byte| DECORATION.contains(&byte)))
+            .then_some(Self { bytes: [0; PROBE_BYTES], length: 0, context })
+    }
+
+    /// The line is the turn of a "user" that ended the line above.
+    pub fn after_user() -> Self {
+        let mut bytes = [0; PROBE_BYTES];
+        bytes[..5].copy_from_slice(b"user:");
+        Self { bytes, length: 5, context: Context::Other }
+    }
+
+    /// The line so far, from its first word on.
+    fn words(&self) -> &[u8] {
+        &self.bytes[..self.length.into()]
+    }
+
+    /// Whether the line is a user's label alone.
+    pub fn awaits_turn(&self) -> bool {
+        matches!(label(USERS, self.words(), true), Match::Yes((_, [])))
+    }
+
+    /// Takes more of the line. `ends` says that no more will come.
+    pub fn read(&mut self, text: &[u8], ends: bool) -> Match<Lead> {
+        // The first piece of a line comes with the line breaks before it.
+        let is_skipped = |byte: &u8| byte.is_ascii_whitespace() || DECORATION.contains(byte);
+        let text = if self.length == 0 { skip(text, is_skipped) } else { text };
+        for (slot, &byte) in self.bytes[self.length.into()..].iter_mut().zip(text) {
+            (*slot, self.length) = (byte, self.length + 1);
+        }
+        if !LEADS.passes(self.words()) {
+            return Match::No;
+        }
+        if self.words().len() < WordSieve::DEPTH && !ends {
+            return Match::Partial;
+        }
+        let last = ends || self.words().len() == PROBE_BYTES;
+        let among = |words, lead| leading_word(words, self.words(), last).map(|_| lead);
+        let answer = Lead::User { speaks: self.context == Context::Question, is_marked: false };
+        among(ANSWERS, answer)
+            .or_else(|| self.user(last))
+            .or_else(|| self.assistant(last))
+            .or_else(|| label(PREFACES, self.words(), last).map(|_| Lead::Preface))
+            .or_else(|| {
+                if self.context == Context::Call {
+                    label(RESULTS, self.words(), last).map(|_| Lead::Result)
+                } else {
+                    Match::No
+                }
+            })
+            .or_else(|| among(REQUESTS, Lead::Request))
+            .or_else(|| self.example(text, ends, last))
+    }
+
+    fn user(&self, last: bool) -> Match<Lead> {
+        label(USERS, self.words(), last).and_then(|(name, turn)| {
+            let is_marked = !self.words()[..self.words().len() - turn.len()].ends_with(b"user");
+            let speech = match self.context {
+                Context::Question => Match::Yes(0),
+                Context::Sentence if name.eq_ignore_ascii_case(b"human") => Match::Yes(0),
+                Context::Sentence if is_marked => {
+                    answers_with_yes(turn, last).or_else(|| starts_with(REPLIES, turn, last))
+                }
+                // It may be a status.
+                _ if turn.trim_ascii_start().starts_with(b"OK") => Match::No,
+                _ => answers_with_yes(turn, last),
+            };
+            match speech {
+                Match::Partial => Match::Partial,
+                speech => Match::Yes(Lead::User { speaks: speech != Match::No, is_marked }),
+            }
+        })
+    }
+
+    fn assistant(&self, last: bool) -> Match<Lead> {
+        label(ASSISTANTS, self.words(), last).and_then(|(name, turn)| {
+            let turn = skip(turn, |byte| b"*_ ".contains(byte)).trim_ascii();
+            let may_be_field = leading_word(FIELD_NAMES, name, true) != Match::No && !turn.contains(&b' ');
+            match () {
+                () if may_be_field && !last => Match::Partial,
+                () if may_be_field && !turn.is_empty() => Match::No,
+                () => Match::Yes(Lead::Assistant),
+            }
+        })
+    }
+
+    /// `piece` is the newest of the line. In "For example, it fails. Let me see:" the example is over.
+    fn example(&self, piece: &[u8], ends: bool, last: bool) -> Match<Lead> {
+        let words = self.words();
+        let is_short =
+            words.len() < PROBE_BYTES && words.trim_ascii_end().split(|&byte| byte == b' ').nth(2).is_none();
+        leading_word(EXAMPLE_LEADS, words, last)
+            .or_else(|| if is_short { leading_word(EXAMPLE_TITLES, words, last) } else { Match::No })
+            .and_then(|_| match () {
+                () if has_full_stop(words)
+                    || has_full_stop(piece)
+                    || matches!(leading_word(INTENTS, words, last), Match::Yes(_)) =>
+                {
+                    Match::No
+                }
+                () if ends => Match::Yes(Lead::Example),
+                () => Match::Partial,
+            })
+    }
+}
+
+fn has_full_stop(text: &[u8]) -> bool {
+    memchr::memchr3(b'.', b'!', b'?', text).is_some() || memchr::memmem::find(text, "。".as_bytes()).is_some()
+}
+
+fn skip(text: &[u8], is_skipped: impl Fn(&u8) -> bool) -> &[u8] {
+    &text[text.iter().take_while(|byte| is_skipped(byte)).count()..]
+}
+
+/// The name and the turn of a line such as `User: hi`, `Human:** hi`, `User]` or `user hi`.
+fn label<'t>(names: &[&str], line: &'t [u8], last: bool) -> Match<(&'t [u8], &'t [u8])> {
+    leading_word(names, line, last).and_then(|length| {
+        let (name, rest) = line.split_at(length);
+        match skip(rest, |byte| b"*_ ".contains(byte)) {
+            [] | [b']' | b'>' | 0xEF] | [0xEF, 0xBC] if !last => Match::Partial,
+            [b']', b'(' | b'[', ..] => Match::No,
+            [b']' | b'>', b':', turn @ ..]
+            | [b':' | b']' | b'>' | b'\r' | b'\n', turn @ ..]
+            | [0xEF, 0xBC, 0x9A, turn @ ..]
+            | turn @ [] => Match::Yes((name, turn)),
+            _ => (name == b"user").then_some((name, rest)).into(),
+        }
+    })
+}
+
+/// Whether the `turn` after a label starts with a word of consent.
+pub fn answers_with_yes(turn: &[u8], last: bool) -> Match<usize> {
+    starts_with(AFFIRMATIONS, turn, last)
+}
+
+fn starts_with(words: &[&str], turn: &[u8], last: bool) -> Match<usize> {
+    let start = turn.iter().take(PROBE_BYTES).take_while(|byte| b" \t\r\n\"'*_".contains(byte)).count();
+    leading_word(words, &turn[start..], last)
+}
