@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from . import _endpoints, _native
 from ._endpoints import Endpoint
-from ._headers import Headers, header, with_length, without
+from ._headers import Headers, is_signed, with_length, without
+from ._log import log_once, logger
 from ._native import WireFilter, WireRequest
-from ._options import Fallback, Settings, logger
+from ._options import Fallback, Settings
 
 # All that another server may see of the first request's headers, since any other could be a credential.
 _PORTABLE_HEADERS = (
@@ -19,25 +20,12 @@ _PORTABLE_HEADERS = (
     b"content-type",
     b"user-agent",
 )
-_MAX_LOGGED_REASONS = 256
-_logged: set[str] = set()
-
-
-def log_once(message: str) -> None:
-    if message not in _logged and len(_logged) < _MAX_LOGGED_REASONS:
-        _logged.add(message)
-        logger.warning("%s", message)
 
 
 class Outgoing(NamedTuple):
     url: str
     headers: Headers
     body: bytes
-
-
-def is_signed(headers: Headers) -> bool:
-    """Whether a signature covers the path and the body."""
-    return header(headers, b"authorization").startswith(b"aws4-")
 
 
 class Attempts:

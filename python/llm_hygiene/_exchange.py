@@ -24,10 +24,11 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
-from ._attempts import Attempts, Outgoing, is_signed, log_once
+from ._attempts import Attempts, Outgoing
 from ._endpoints import Endpoint
-from ._headers import DIGESTS, Headers, header, with_length, without
+from ._headers import DIGESTS, Headers, header, is_signed, with_length, without
 from ._injection_hook import injected_body
+from ._log import log_unfiltered
 from ._native import WireFilter, error_body, with_calls
 from ._options import Api, Body, Settings
 
@@ -40,11 +41,6 @@ MAX_HELD_BYTES = 64 << 20
 _REPORT_STATUSES = (400, 422, 424, 500)
 _AWS_STREAM = b"application/vnd.amazon.eventstream"
 _STREAM_TYPES: dict[Api, bytes] = {"ollama": b"application/x-ndjson", "bedrock": _AWS_STREAM}
-
-
-def log_unfiltered(reason: str) -> None:
-    """Logs each reason once."""
-    log_once(f"response passed unfiltered: {reason}")
 
 
 def _stream_head(upstream: Head) -> Head:
@@ -338,8 +334,8 @@ class Exchange:
     def _accept(self, filter: WireFilter) -> None:
         self.last_filter = filter
         if not self._settings.observe_only:
-            for call_id, item in filter._take_unstored_calls():
-                self._settings.unstored_calls.add(call_id, item)
+            for key, item in filter._take_unstored_calls():
+                self._settings.unstored_calls.add(key, item)
 
     def _refusal(self, body: bytes, *, is_dead: bool) -> Head:
         headers = without(self._upstream[1], b"content-type", b"x-should-retry")

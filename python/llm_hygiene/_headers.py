@@ -14,6 +14,11 @@ def header(headers: Headers, name: bytes) -> bytes:
     return b""
 
 
+def is_signed(headers: Headers) -> bool:
+    """Whether a signature covers the path and the body."""
+    return header(headers, b"authorization").startswith(b"aws4-")
+
+
 def without(headers: Headers, *names: bytes) -> Headers:
     return [(key, value) for key, value in headers if key.lower() not in names]
 

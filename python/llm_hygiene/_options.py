@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import difflib
 import inspect
-import logging
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
+from ._log import log_turn, logger
 from ._native import Dialect, Hygiene, Turn, WireFilter, WireRequest, WireSettings
 from ._unstored_calls import UnstoredCalls
 
@@ -17,8 +17,6 @@ Api = Literal["openai-chat", "openai-responses", "anthropic", "ollama", "gemini"
 Body = Literal["whole", "stream", "aws-chunks", "events"]
 OnTurn = Callable[[Turn], object]
 CallId = Callable[[str, int], str]
-
-logger = logging.getLogger("llm_hygiene")
 
 # It is written into JSON as it is.
 _OWN_FIELD = re.compile(r"(?!(role|content|tool_calls)$)[\w.-]+")
@@ -110,7 +108,7 @@ class Settings:
         return WireFilter(request, body, *self.filter_arguments())
 
     def _report(self, turn: Turn) -> None:
-        _log(turn)
+        log_turn(turn)
         if self.on_turn is None:
             return
         try:
@@ -120,16 +118,6 @@ class Settings:
                 raise
             # Its message could hold model text.
             logger.error("on_turn raised %s", type(error).__name__)
-
-
-def _log(turn: Turn) -> None:
-    place = "api=%s model=%.100r attempt=%d"
-    facts = turn.api, turn.model, turn.attempt
-    if turn.outcome == "dead":
-        logger.warning(f"dead turn: {place} reason=%s", *facts, turn.dead_reason)
-    elif turn.outcome == "rescued" and logger.isEnabledFor(logging.INFO):
-        found = len(turn.calls), turn.dialect, ",".join(turn.repairs) or None
-        logger.info(f"rescued: {place} calls=%d dialect=%s repairs=%s", *facts, *found)
 
 
 def _check(options: Mapping[str, Any], known: type) -> None:

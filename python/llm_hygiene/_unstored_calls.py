@@ -1,4 +1,4 @@
-"""The latest Responses calls that the provider has not stored, by id, to be sent with their results."""
+"""The latest Responses calls that the provider has not stored, to be sent with their results."""
 
 import threading
 from collections import OrderedDict
@@ -19,12 +19,12 @@ class UnstoredCalls:
     def __reduce__(self) -> tuple[Any, ...]:
         return UnstoredCalls, ()
 
-    def get(self, call_id: str) -> str | None:
-        return self._calls.get(call_id)
+    def get(self, key: str) -> str | None:
+        return self._calls.get(key)
 
-    def add(self, call_id: str, item: str) -> None:
+    def add(self, key: str, item: str) -> None:
         with self._lock:
-            self._size += len(item) - len(self._calls.pop(call_id, ""))
-            self._calls[call_id] = item
+            self._size += len(item) - len(self._calls.pop(key, ""))
+            self._calls[key] = item
             while self._size > _MAX_BYTES:
                 self._size -= len(self._calls.popitem(last=False)[1])

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
-from ._exchange import Exchange, log_unfiltered
+from ._exchange import Exchange
 from ._headers import header, with_length, without
+from ._log import log_unfiltered, logger
 from ._native import error_body
-from ._options import Api, Options, Settings, logger
+from ._options import Api, Options, Settings
 from ._routes import Routes, RouteTable
 
 if TYPE_CHECKING:

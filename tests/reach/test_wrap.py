@@ -20,7 +20,7 @@ from leaking_server import CALL
 from sdks import AWS_KEYS, BY_NAME, KEY, OSLO, TOOLS, USER, ask_chat, bedrock, converse_request
 
 import llm_hygiene
-from llm_hygiene import _attempts, http, wrap
+from llm_hygiene import _log, http, wrap
 from llm_hygiene.wire import Fallback
 
 CHAT = BY_NAME["openai_chat-sync"]
@@ -193,7 +193,7 @@ def test_boto3s_dead_turn_tells_why(server):
 
 
 def test_boto3s_invoke_model_is_logged_once(server, caplog, monkeypatch):
-    monkeypatch.setattr(_attempts, "_logged", set())
+    monkeypatch.setattr(_log, "_logged", set())
     client = wrap(bedrock(server.url))
     for _ in range(2):
         client.invoke_model(modelId="leaky", body=json.dumps({"messages": [USER]}))["body"].read()

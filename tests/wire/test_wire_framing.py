@@ -200,6 +200,12 @@ def test_bad_arguments_are_named(arguments, error, message):
         wire.clean_response(response={}, **arguments)
 
 
+@pytest.mark.parametrize("nothing", [b"false", b"0", b"null", b"{}"])
+def test_an_error_field_that_says_no_is_no_error(api, nothing):
+    events = [it.replace(b"data: {", b'data: {"error":%b,' % nothing) for it in api.stream(CALL)]
+    assert api.parse(filtered(api, events)) == Seen("", [OSLO], "tool_calls")
+
+
 def test_misuse_of_a_filter_is_named(api):
     sse = new_filter(api, call_id=lambda *_: 7)
     with pytest.raises(TypeError, match="data must be bytes, not str"):

@@ -134,6 +134,13 @@ def test_arguments_that_vertex_streams_pass():
     assert GEMINI.exchange(True, [(200, chunks)], retries=1).body == b"".join(chunks)
 
 
+def test_one_candidates_partial_call_leaves_anothers_call_checked():
+    calls = [{"name": "get_weather", "willContinue": True}, {"name": "functions.ping", "args": {}}]
+    candidates = [{"index": n, "content": {"parts": [{"functionCall": it}]}} for n, it in enumerate(calls)]
+    (sent,) = wire.EventFilter(GEMINI.request(), api="gemini").feed({"candidates": candidates})
+    assert sent["candidates"][1]["content"]["parts"][0]["functionCall"]["name"] == "ping"
+
+
 @pytest.mark.parametrize(
     ("config", "outcome"),
     [

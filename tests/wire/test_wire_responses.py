@@ -131,3 +131,21 @@ def test_arguments_in_the_announcement_are_not_taken_for_a_piece(announced):
     filled = b'"arguments":' + json.dumps(announced).encode()
     events = [event.replace(b'"arguments":""', filled) for event in RESPONSES.stream("On it.", native=True)]
     assert filtered(RESPONSES, events) == b"".join(events)
+
+
+@pytest.mark.parametrize("limit", [400, 5000, 40_000])
+@pytest.mark.parametrize("end", ['"}', '", oops'])
+def test_every_copy_of_a_long_mended_call_agrees_with_its_deltas(limit, end):
+    response = RESPONSES.whole("", native=True)
+    response["output"][-1]["arguments"] = "{'city': \"" + "o" * 20_000 + end
+    events = payloads(filtered(RESPONSES, RESPONSES.replay(response), max_call_bytes=limit))
+    sent = "".join(it["delta"] for it in events if it["type"] == "response.function_call_arguments.delta")
+    assert sent == '{"city": "' + "o" * 20_000 + end
+    assert events[-2]["item"]["arguments"] == events[-1]["response"]["output"][-1]["arguments"] == sent
+
+
+def test_a_whole_message_has_a_limit_of_parts():
+    response = RESPONSES.whole("a")
+    response["output"][0]["content"] *= 20_000
+    with pytest.raises(ValueError, match="the limit is 16384 parts"):
+        cleaned(RESPONSES, response)

@@ -3,6 +3,7 @@
 import base64
 import json
 import logging
+import re
 
 import pytest
 from wire_apis import CALL, CUT, DEAD, OSLO, Seen, event, payloads
@@ -296,6 +297,37 @@ def test_a_rescued_call_is_sent_along_with_its_result_where_the_provider_stores_
     assert sent["input"] == [call, *results]
     for fields in ({"input": results}, {"input": [call, *results], "previous_response_id": "r"}):
         assert run(settings, RESPONSES.path, RESPONSES.request(**fields), [])[0]["input"] == fields["input"]
+
+
+@pytest.mark.parametrize("key", ["previous_response_id", "conversation"])
+def test_conversations_whose_call_ids_are_the_same_each_get_their_own_call(key):
+    settings, cities = Settings({"call_id": lambda name, position: f"{name}:{position}"}), ["Oslo", "Lima"]
+    for city in cities:
+        request = RESPONSES.request(**{"conversation": {"id": city}} if key == "conversation" else {})
+        response = json.loads(*RESPONSES.send(False, [CALL.replace("Oslo", city)]))
+        response["id"] = "resp" if key == "conversation" else city
+        run(settings, RESPONSES.path, request, [json.dumps(response).encode()])
+    results = [RESPONSES.result("Sunny.") | {"call_id": "get_weather:0"}]
+    for owner in [*cities, "stranger"]:
+        sent, _ = run(settings, RESPONSES.path, RESPONSES.request(input=results, **{key: owner}), [])
+        calls = [json.loads(call["arguments"]) for call in sent["input"][:-1]]
+        assert calls == [{"city": owner}] * (owner in cities)
+
+
+def test_a_continued_responses_call_is_found_by_the_first_attempts_id():
+    settings = Settings({"retries": 1})
+    exchange = Exchange.open(
+        settings, Endpoint(RESPONSES.name), RESPONSES.path, [], json.dumps(RESPONSES.request()).encode()
+    )
+    for id, blocks in [(b"first", ["On it.\n" + DEAD]), (b"second", [Call()])]:
+        exchange.start(200, [(b"content-type", b"text/event-stream")])
+        for chunk in RESPONSES.send(True, blocks):
+            exchange.feed(re.sub(rb"resp_\d+", id, chunk))
+        assert exchange.next_attempt() == (id == b"first")
+    results = [RESPONSES.result("Sunny.") | {"call_id": "native0"}]
+    for id, count in [("first", 2), ("stranger", 1)]:
+        sent, _ = run(settings, RESPONSES.path, RESPONSES.request(input=results, previous_response_id=id), [])
+        assert len(sent["input"]) == count
 
 
 def test_a_route_that_is_no_models_is_left_alone():

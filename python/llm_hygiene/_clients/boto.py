@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._dict_exchange import Event, ServerError
-from .._exchange import log_unfiltered
 from .._injection_hook import injected_request
+from .._log import log_unfiltered
 from .._options import Settings
 from ..wire import DeadTurnError
 from .decoded import Call, open_exchange, refuse_other_servers

@@ -9,7 +9,7 @@ from collections.abc import AsyncGenerator, Generator, Iterator, Mapping
 from typing import Any
 
 from .._dict_exchange import DictExchange, Event, ServerError
-from .._exchange import log_unfiltered
+from .._log import log_unfiltered
 from .._options import Api, Settings
 from ..wire import DeadTurnError
 

@@ -16,10 +16,9 @@ import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import TYPE_CHECKING, Any, cast
 
-from .._attempts import is_signed
 from .._endpoints import Endpoint, endpoint_of
 from .._exchange import Exchange
-from .._headers import without
+from .._headers import is_signed, without
 from .._options import Settings
 from .readers import TaskReader, ThreadReader
 

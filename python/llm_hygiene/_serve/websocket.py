@@ -8,7 +8,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from multidict import CIMultiDict
 
 from llm_hygiene._endpoints import endpoint_of
-from llm_hygiene._exchange import log_unfiltered
+from llm_hygiene._log import log_unfiltered
 from llm_hygiene._serve.client import Client
 from llm_hygiene._serve.guard import Refusal
 

@@ -8,9 +8,9 @@ from threading import RLock
 from typing import Any
 from weakref import WeakValueDictionary
 
-from llm_hygiene._attempts import is_signed, log_once
-from llm_hygiene._headers import Headers, header
+from llm_hygiene._headers import Headers, header, is_signed
 from llm_hygiene._injection_hook import active
+from llm_hygiene._log import log_once
 from llm_hygiene.injection.apis import Api, Json, api_named
 from llm_hygiene.injection.injector import Injector, Stable, unless_blank
 from llm_hygiene.injection.reading import MalformedRequestError, read_messages

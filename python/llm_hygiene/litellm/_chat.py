@@ -16,8 +16,8 @@ from litellm.types.utils import ModelResponse
 
 from .._clients.decoded import open_exchange
 from .._dict_exchange import DictExchange, Event
-from .._exchange import log_unfiltered
 from .._injection_hook import injected_request
+from .._log import log_unfiltered
 from .._options import Settings
 from ._objects import LiteLLMCall, request_of, set_filtered
 from ._streams import AsyncStream, SyncStream

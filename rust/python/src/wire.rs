@@ -50,7 +50,7 @@ pub fn with_model(py: Python, body: &[u8], model: &str) -> Option<Vec<u8>> {
 #[pyfunction]
 #[allow(clippy::needless_pass_by_value, reason = "Python's types")]
 pub fn with_calls(py: Python, body: &[u8], unstored: Py<PyAny>) -> Option<Vec<u8>> {
-    let find = |id: &str| Python::attach(|py| unstored.call1(py, (id,)).ok()?.extract(py).ok());
+    let find = |key: &str| Python::attach(|py| unstored.call1(py, (key,)).ok()?.extract(py).ok());
     working_on(py, body, || wire::with_calls(body, find))
 }
 
@@ -107,6 +107,12 @@ impl WireRequest {
     }
 }
 
+/// A turn is converted only if somebody asks.
+enum KnownTurn {
+    Judged(Box<Judged>),
+    Converted(Py<Turn>),
+}
+
 #[pyclass(subclass, module = "llm_hygiene._native")]
 pub struct WireFilter {
     filter: Filter,
@@ -117,8 +123,8 @@ pub struct WireFilter {
     report: Callback,
     reports_answers: bool,
     call_id: Callback,
-    /// The first turn that ended, or the dead one. It is converted only if somebody asks.
-    turn: Option<Result<Py<Turn>, Box<Judged>>>,
+    /// The first turn that ended, or the dead one.
+    turn: Option<KnownTurn>,
 }
 
 #[pymethods]
@@ -176,9 +182,12 @@ impl WireFilter {
     /// The first turn that ended, or the dead one. `None` until then.
     #[getter]
     fn turn(&mut self, py: Python) -> PyResult<Option<Py<Turn>>> {
-        let Some(turn) = self.turn.take() else { return Ok(None) };
-        let turn = turn.or_else(|judged| self.convert(py, *judged))?;
-        self.turn = Some(Ok(turn.clone_ref(py)));
+        let turn = match self.turn.take() {
+            None => return Ok(None),
+            Some(KnownTurn::Judged(judged)) => self.convert(py, *judged)?,
+            Some(KnownTurn::Converted(turn)) => turn,
+        };
+        self.turn = Some(KnownTurn::Converted(turn.clone_ref(py)));
         Ok(Some(turn))
     }
 
@@ -361,9 +370,9 @@ impl WireFilter {
             let turn = if slf.reports_answers || outcome != Outcome::Answer {
                 let turn = slf.convert(py, judged)?;
                 reported.push(turn.clone_ref(py));
-                Ok(turn)
+                KnownTurn::Converted(turn)
             } else {
-                Err(Box::new(judged))
+                KnownTurn::Judged(Box::new(judged))
             };
             if slf.turn.is_none() || outcome == Outcome::Dead {
                 slf.turn = Some(turn);

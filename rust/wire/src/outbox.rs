@@ -209,6 +209,11 @@ impl Outbox {
         self.handover = Some((Handover { writer: self.writer.clone(), seam, has_text }, self.bytes.len()));
     }
 
+    /// The id, as JSON, of the response that this attempt continues.
+    pub fn continued_id(&self) -> Option<&str> {
+        self.seam.as_ref().filter(|_| self.is_continuing)?.response_id()
+    }
+
     /// Whether events may skip their adapter and the seam.
     pub fn takes_repeats(&self) -> bool {
         !(self.is_continuing && self.seam.is_some())

@@ -70,7 +70,7 @@ pub struct Report {
     pub retry: Option<Retry>,
     /// The upstream ended the response with an error that is no report of a failed call.
     pub has_upstream_failed: bool,
-    /// The id and JSON of each Responses call that the provider's stored response lacks.
+    /// The key and JSON of each Responses call that the provider's stored response lacks.
     pub unstored_calls: Vec<(String, String)>,
 }
 

@@ -1,9 +1,12 @@
 //! Later requests. Each is an earlier one with a splice, so that the cached prefix keeps its bytes.
 
+use std::borrow::Cow;
+
 use llm_hygiene_core::{DeadReason, Tools};
 
 use crate::api::Api;
 use crate::json::{Document, Edits, quote};
+use crate::request::conversation_of;
 
 /// No API takes an empty message.
 const NOTHING_SAID: &[u8] = b"(no answer)";
@@ -72,17 +75,25 @@ pub fn with_model(body: &[u8], model: &str) -> Option<Vec<u8>> {
     Some(edits.applied(body))
 }
 
+/// What an unstored call is kept under. An id that is not ours and random may recur in another conversation, so it
+/// has an `owner`: the id of its conversation, or else of its response.
+pub(crate) fn unstored_key(owner: Option<&str>, call_id: &str) -> String {
+    format!("{} {call_id}", owner.map(quote).as_deref().unwrap_or("null"))
+}
+
 /// A Responses request that rests on stored history, with each call that the provider lacks before its result.
-/// `unstored` returns a call's JSON by its id. `None` if there is nothing to add.
+/// `unstored` returns a call's JSON by its key. `None` if there is nothing to add.
 pub fn with_calls(body: &[u8], mut unstored: impl FnMut(&str) -> Option<String>) -> Option<Vec<u8>> {
     let document = Document::parse(body)?;
     let request = document.root();
-    request.get("previous_response_id").or(request.get("conversation")).is_filled().then_some(())?;
+    let previous = Some(request.get("previous_response_id")).filter(|id| id.is_filled());
+    let owner = conversation_of(request).or_else(|| Some(previous?.name().into()))?;
+    let find = |id: Cow<str>| [Some(&*owner), None].iter().find_map(|&it| unstored(&unstored_key(it, &id)));
     let of_kind = |kind| request.get("input").items().filter(move |item| item.kind() == kind);
     let sent: std::collections::HashSet<_> =
         of_kind("function_call").map(|call| call.get("call_id").name()).collect();
     let ids = of_kind("function_call_output").map(|result| result.get("call_id").name());
-    let calls: Vec<_> = ids.filter(|id| !sent.contains(id)).filter_map(|id| unstored(&id)).collect();
+    let calls: Vec<_> = ids.filter(|id| !sent.contains(id)).filter_map(find).collect();
     let first = of_kind("function_call_output").next().filter(|_| !calls.is_empty())?;
     let mut edits = Edits::default();
     edits.insert_before(first, &calls.join(","));

@@ -68,11 +68,11 @@ impl Adapter for Gemini {
     }
 
     fn clean(&self, response: Node, sink: &mut Sink) {
-        Responses::default().read(response, sink);
+        Candidates::default().read(response, sink);
     }
 
     fn events(&self) -> Box<dyn Events> {
-        Box::<Responses>::default()
+        Box::<Candidates>::default()
     }
 
     fn error_body(&self, status: u16, _: &str, message: &str) -> String {
@@ -106,8 +106,10 @@ fn reported_call(message: &[u8]) -> Vec<u8> {
 
 /// A candidate's position here is that of its turn.
 #[derive(Default)]
-struct Responses {
-    indexes: Vec<u64>,
+struct Candidates(Vec<Candidate>);
+
+struct Candidate {
+    index: u64,
     /// Whether the call whose arguments Vertex is streaming goes out. `None` between calls.
     keeps_partial_call: Option<bool>,
 }
@@ -125,22 +127,22 @@ struct Parts {
     shown: Vec<u8>,
 }
 
-impl Responses {
+impl Candidates {
     /// Returns whether the response still has anything to say.
     fn read(&mut self, response: Node, sink: &mut Sink) -> bool {
         let mut is_emptied = response.get("candidates").is_filled();
         let is_only = response.get("candidates").items().count() == 1;
         for candidate in response.get("candidates").items() {
             let index = candidate.get("index").number().unwrap_or(0);
-            let known = self.indexes.iter().position(|&known| known == index).filter(|_| !sink.is_whole);
-            if known.is_none() && self.indexes.len() == MAX_OPEN {
+            let known = self.0.iter().position(|known| known.index == index).filter(|_| !sink.is_whole);
+            if known.is_none() && self.0.len() == MAX_OPEN {
                 sink.fail_over_limit(MAX_OPEN, "choices");
             }
             if sink.has_failed() {
                 break;
             }
             let turn = known.unwrap_or_else(|| {
-                self.indexes.push(index);
+                self.0.push(Candidate { index, keeps_partial_call: None });
                 sink.add_turn()
             });
             is_emptied &= self.read_candidate(candidate, is_only, turn, sink);
@@ -210,13 +212,12 @@ impl Responses {
         let rest = sink.turns[turn].text.end_run(false);
         self.send(turn, &Conclusion { text: rest, ..Conclusion::default() }, sink);
         let call = part.get("functionCall");
-        let mut is_kept = true;
+        let (mut is_kept, keeps_partial_call) = (true, &mut self.0[turn].keeps_partial_call);
         if part.get("thought").is_true() {
             sink.reason(turn, part.get("text"));
-        } else if self.keeps_partial_call.is_some() || call.get("willContinue").is_true() {
-            is_kept = self.keeps_partial_call.unwrap_or_else(|| sink.open_call(turn, call, false).is_some());
-            self.keeps_partial_call =
-                (!call.exists() || call.get("willContinue").is_true()).then_some(is_kept);
+        } else if keeps_partial_call.is_some() || call.get("willContinue").is_true() {
+            is_kept = keeps_partial_call.unwrap_or_else(|| sink.open_call(turn, call, false).is_some());
+            *keeps_partial_call = (!call.exists() || call.get("willContinue").is_true()).then_some(is_kept);
         } else if call.is_object() {
             let further = sink.whole_call(turn, call, "args", is_cut);
             is_kept = further.is_some();
@@ -241,7 +242,7 @@ impl Responses {
         let parts = new_parts(&conclusion.text, &conclusion.calls, true).join(",");
         let reason = if conclusion.calls.is_empty() { "" } else { r#","finishReason":"STOP""# };
         if !parts.is_empty() {
-            let (content, index) = (format!(r#"{{"role":"model","parts":[{parts}]}}"#), self.indexes[turn]);
+            let (content, index) = (format!(r#"{{"role":"model","parts":[{parts}]}}"#), self.0[turn].index);
             sink.send_new(
                 "",
                 format!(r#"{{"candidates":[{{"content":{content},"index":{index}{reason}}}]}}"#),
@@ -318,7 +319,7 @@ fn new_parts(text: &[u8], calls: &[NewCall], opens_calls: bool) -> Vec<String> {
     text.into_iter().chain(calls).collect()
 }
 
-impl Events for Responses {
+impl Events for Candidates {
     fn event(&mut self, frame: &Frame, event: Node, sink: &mut Sink) {
         if self.read(event, sink) && !sink.has_failed() {
             sink.send(frame);
@@ -335,7 +336,7 @@ impl Events for Responses {
     }
 
     fn end(&mut self, ending: &Ending, sink: &mut Sink) {
-        for turn in 0..self.indexes.len() {
+        for turn in 0..self.0.len() {
             if !sink.has_failed() && (!sink.turns[turn].is_concluded || sink.turns[turn].text.is_holding()) {
                 let conclusion =
                     sink.conclude(turn, if *ending == Ending::Answer { &Ending::Dropped } else { ending });

@@ -179,5 +179,10 @@ pub(crate) trait Seam: Send + Sync {
         Vec::new()
     }
 
+    /// The first attempt's id as JSON, if the caller can refer to a response by it.
+    fn response_id(&self) -> Option<&str> {
+        None
+    }
+
     fn duplicate(&self) -> Box<dyn Seam>;
 }

@@ -120,11 +120,11 @@ impl Lines {
     }
 
     fn read_calls(&mut self, message: Node, is_cut: bool, sink: &mut Sink) {
-        let (calls, mut withheld) = (message.get("tool_calls"), Vec::new());
+        let (calls, mut withheld) = (message.get("tool_calls"), 0);
         for entry in calls.items() {
             let function = entry.get("function");
             let Some(further) = sink.whole_call(0, function, "arguments", is_cut) else {
-                withheld.push(entry.range().start);
+                withheld += 1;
                 continue;
             };
             self.next_index += 1;
@@ -133,7 +133,7 @@ impl Lines {
                 sink.edits().insert_after(entry.range().end, &further);
             }
         }
-        if withheld.len() == calls.items().count() {
+        if withheld == calls.items().count() {
             sink.edits().remove(message, |member| member.has_key("tool_calls"));
         }
     }

@@ -9,8 +9,11 @@
 
 use crate::json::Node;
 
+/// The SDKs test `error` for truth.
 pub fn is_error(event: Node) -> bool {
-    event.get("error").is_filled() || event.get("type").source() == br#""error""#
+    let error = event.get("error");
+    (error.is_filled() && !matches!(error.source(), b"false" | b"0"))
+        || event.get("type").source() == br#""error""#
 }
 
 /// What the model wrote, if `body` is such a report. It is empty if the report does not tell.

@@ -4,6 +4,7 @@
 //! part is known to be good, and then goes out as it came. Once the call is mended, the first such event to go
 //! out carries all that is ready.
 
+use std::borrow::Cow;
 use std::mem;
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use llm_hygiene_core::arguments::{Health, Mender};
 use llm_hygiene_core::{Call, DeadReason, Outcome, Tool};
 use serde_json::{Map, Value};
 
-use crate::json::Document;
+use crate::json::{Document, Node};
 use crate::request::Request;
 
 /// How much of a failed call the model is shown again, and so of any call is kept once it has gone out.
@@ -42,10 +43,13 @@ pub struct NativeCall {
     cleared: usize,
     /// The arguments to send, once they differ from those that came.
     mended: Option<Vec<u8>>,
+    /// How much of `mended` stands for `written`, if more came than that. The rest passes, and is not kept.
+    mended_head: Option<usize>,
     /// How many bytes have gone out.
     emitted: usize,
     /// How many pieces of arguments have not gone out.
     waiting_pieces: usize,
+    ends_in_brace: bool,
     /// How many events have ended since the last part of the name came.
     pub age: usize,
     pub has_sent_name: bool,
@@ -70,8 +74,10 @@ impl NativeCall {
             read: 0,
             cleared: 0,
             mended: None,
+            mended_head: None,
             emitted: 0,
             waiting_pieces: 0,
+            ends_in_brace: false,
             age: 0,
             has_sent_name: false,
             may_be_empty: false,
@@ -132,10 +138,15 @@ impl NativeCall {
         let start = self.read;
         self.read += piece.len();
         self.waiting_pieces += 1;
+        if let Some(&last) = piece.trim_ascii_end().last() {
+            self.ends_in_brace = last == b'}';
+        }
         if self.written.len() <= limit {
             self.written.extend_from_slice(piece);
         } else if let Some(mended) = &mut self.mended {
-            mended.drain(..mem::take(&mut self.emitted));
+            let head = self.mended_head.get_or_insert(mended.len());
+            let kept = self.emitted.min(*head);
+            mended.drain(kept..mem::replace(&mut self.emitted, kept));
         }
         match &mut self.stage {
             Stage::Mending(mender) => {
@@ -168,7 +179,7 @@ impl NativeCall {
 
     /// Whether the arguments so far could be all of them.
     pub fn looks_whole(&self) -> bool {
-        self.is_closed || self.written.trim_ascii_end().ends_with(b"}")
+        self.is_closed || self.ends_in_brace
     }
 
     pub fn has_arguments(&self) -> bool {
@@ -209,7 +220,8 @@ impl NativeCall {
             self.mended = None;
         }
         self.cleared = self.read;
-        if self.repairs.is_empty() && self.waiting_pieces == 0 && self.written.len() > MAX_SAID_BYTES {
+        let is_healthy = self.repairs.is_empty() && self.mended.is_none();
+        if is_healthy && self.waiting_pieces == 0 && self.written.len() > MAX_SAID_BYTES {
             self.written = self.written[..MAX_SAID_BYTES].to_vec();
         }
         further
@@ -227,7 +239,7 @@ impl NativeCall {
         if (is_broken || ending.lacks_required)
             && let Some(whole) = self.whole_copy(text_calls)
         {
-            self.mended = Some(whole.arguments.clone());
+            (self.mended, self.mended_head) = (Some(whole.arguments.clone()), None);
             self.repairs.push("completed_from_text");
             return Vec::new();
         }
@@ -291,9 +303,11 @@ impl NativeCall {
         self.tool.as_ref().map(|(_, name)| &name[..]).filter(|name| name.as_bytes() != self.written_name)
     }
 
-    /// All the arguments to send, if they are not those that came.
-    pub fn new_arguments(&self) -> Option<&[u8]> {
-        self.mended.as_deref().filter(|_| self.written.len() == self.read)
+    /// What to send for the upstream's `copy` of all the arguments, if they were mended.
+    pub fn new_arguments(&self, copy: Node) -> Option<Cow<'_, [u8]>> {
+        let mended = self.mended.as_deref()?;
+        let Some(head) = self.mended_head else { return Some(mended.into()) };
+        Some([&mended[..head], copy.text().strip_prefix(&self.written[..])?].concat().into())
     }
 
     /// The call as it goes out, if it was mended.

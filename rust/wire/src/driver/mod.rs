@@ -20,6 +20,9 @@ pub use self::verdict::{Ending, Stop};
 use crate::api::Api;
 use crate::request::Request;
 
+/// Only so many native calls are compared with the calls in the text, which keeps the cost linear.
+const MAX_COMPARED: usize = 32;
+
 #[allow(clippy::struct_excessive_bools, reason = "independent facts about the turn")]
 pub struct Driver {
     request: Arc<Request>,
@@ -103,7 +106,7 @@ impl Driver {
     }
 
     pub fn settle_name(&mut self, call: usize, namespace: Option<&str>) {
-        self.calls[call].settle_name(namespace, self.text.calls(), &self.request);
+        self.calls[call].settle_name(namespace, rivals(call, &self.text), &self.request);
     }
 
     #[inline]
@@ -119,7 +122,7 @@ impl Driver {
         if self.calls[call].is_closed {
             return Vec::new();
         }
-        let mut further = self.calls[call].close(is_cut, self.text.calls(), &self.request);
+        let mut further = self.calls[call].close(is_cut, rivals(call, &self.text), &self.request);
         if self.request.single_call {
             further.clear();
         }
@@ -180,4 +183,9 @@ impl Driver {
     fn has_calls(&self) -> bool {
         self.calls.iter().any(|call| !call.is_withdrawn)
     }
+}
+
+/// The calls in the text that may be better copies of that native call.
+fn rivals(call: usize, text: &Text) -> &[Call] {
+    if call < MAX_COMPARED { text.calls() } else { &[] }
 }

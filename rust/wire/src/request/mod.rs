@@ -87,6 +87,7 @@ pub struct Request {
     pub(crate) is_forced: bool,
     pub(crate) wants_json: bool,
     pub(crate) token_limit: Option<u64>,
+    pub(crate) conversation: Option<String>,
     toolbox: Toolbox,
     others: Vec<String>,
     has_unseen_tools: bool,
@@ -129,7 +130,7 @@ impl Request {
             is_forced: matches!(offer.choice, Choice::Forced(_)),
             wants_json: offer.wants_json,
             token_limit: request.get("max_output_tokens").number(),
-
+            conversation: conversation_of(request),
             has_unseen_tools: offer.has_unseen_tools || toolbox.has_unreadable,
             toolbox,
             others: offer.others,
@@ -171,6 +172,12 @@ pub fn model_of(body: &[u8]) -> Option<String> {
     let document = Document::parse(body)?;
     let model = document.root().get("model");
     model.is_string().then(|| model.name().into_owned())
+}
+
+/// The id of the stored conversation that a Responses request belongs to.
+pub(crate) fn conversation_of(request: Node) -> Option<String> {
+    let conversation = request.get("conversation");
+    conversation.is_filled().then(|| conversation.get("id").or(conversation).name().into())
 }
 
 /// Every server has a switch of its own.

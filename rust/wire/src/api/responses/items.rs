@@ -2,7 +2,7 @@
 //! the final response. The first to come is read, and the others are made to agree with it. A whole response
 //! is a final response with nothing before it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
 use super::message;
@@ -10,6 +10,7 @@ use crate::driver::Ending;
 use crate::json::{Node, quote};
 use crate::outbox::Form;
 use crate::report::random_id;
+use crate::retry::unstored_key;
 use crate::sink::{MAX_CALLS, NewCall, Sink};
 
 /// A `function_call` item of ours, as pieces of JSON.
@@ -49,8 +50,8 @@ impl CallItem {
     }
 }
 
+#[derive(Default)]
 pub struct Part {
-    pub index: u64,
     /// What the caller has been shown of it. `None` while it is being read, or if it stays as it is.
     shown: Option<Vec<u8>>,
     is_changed: bool,
@@ -62,7 +63,8 @@ pub struct Item {
     pub id: String,
     /// The caller's index. `None` if it is withheld.
     pub index: Option<u64>,
-    parts: Vec<Part>,
+    /// By their `content_index`.
+    parts: BTreeMap<u64, Part>,
     pub call: Option<usize>,
     pub has_deltas: bool,
     /// The `call_id` that it lacked.
@@ -82,8 +84,8 @@ pub struct Items {
     by_id: HashMap<Vec<u8>, usize>,
     pub next_index: u64,
     pub is_renumbering: bool,
-    /// The positions of the item and the part whose text is being read.
-    pub open: Option<(usize, usize)>,
+    /// The position of the item and the index of the part whose text is being read.
+    pub open: Option<(usize, u64)>,
 }
 
 /// Whether the client must answer the item. The server has already run the other kinds.
@@ -136,16 +138,16 @@ impl Items {
     }
 
     pub fn has_part(&self, position: usize, index: u64) -> bool {
-        self.all[position].parts.iter().rev().any(|part| part.index == index)
+        self.all[position].parts.contains_key(&index)
     }
 
     pub fn is_open(&self, position: usize, index: u64) -> bool {
-        self.open.is_some_and(|(item, part)| item == position && self.all[item].parts[part].index == index)
+        self.open == Some((position, index))
     }
 
     /// The index of the part that is being read, with its item.
     pub fn open_part(&self) -> Option<(&Item, u64)> {
-        self.open.map(|(item, part)| (&self.all[item], self.all[item].parts[part].index))
+        self.open.map(|(item, part)| (&self.all[item], part))
     }
 
     /// Makes that part the one that is being read. Any other must have been left.
@@ -154,19 +156,15 @@ impl Items {
         if parts.len() >= MAX_CALLS {
             return sink.fail_over_limit(MAX_CALLS, "parts");
         }
-        let part = parts.iter().rposition(|part| part.index == index).unwrap_or_else(|| {
-            parts.push(Part { index, shown: None, is_changed: false });
-            parts.len() - 1
-        });
-        self.open = Some((position, part));
-        sink.turns[0].text.kept.text = Some(parts[part].shown.take().unwrap_or_default());
+        self.open = Some((position, index));
+        sink.turns[0].text.kept.text = Some(parts.entry(index).or_default().shown.take().unwrap_or_default());
     }
 
     /// The open part's text has ended.
     pub fn leave_part(&mut self, sink: &mut Sink) {
         let text = &mut sink.turns[0].text;
         if let Some((item, part)) = self.open.take() {
-            let part = &mut self.all[item].parts[part];
+            let part = self.all[item].parts.entry(part).or_default();
             part.is_changed |= !text.was_intact();
             part.shown = text.kept.text.take();
         }
@@ -182,13 +180,17 @@ impl Items {
         sink: &mut Sink,
     ) {
         let shown = sink.turns[0].text.clean_run(&[text.text()], is_cut, is_all).map(|shown| shown.concat());
-        self.all[position].parts.push(Part { index, is_changed: shown.is_some(), shown });
+        let parts = &mut self.all[position].parts;
+        if parts.len() >= MAX_CALLS {
+            return sink.fail_over_limit(MAX_CALLS, "parts");
+        }
+        parts.insert(index, Part { is_changed: shown.is_some(), shown });
     }
 
     /// Makes a copy of a part's text agree with what was shown. Returns whether that changes it.
     pub fn write_part(&self, position: usize, index: u64, text: Node, sink: &mut Sink) -> bool {
-        let part = self.all[position].parts.iter().rfind(|part| part.index == index);
-        let Some(Part { shown: Some(shown), is_changed, .. }) = part else { return false };
+        let part = self.all[position].parts.get(&index);
+        let Some(Part { shown: Some(shown), is_changed }) = part else { return false };
         if *is_changed {
             sink.edits().replace_text(text, shown);
         } else if *text.text() != **shown
@@ -254,10 +256,12 @@ impl Items {
                 edits.set(holder, "namespace", &quote(namespace));
             }
         }
-        if let (Some(arguments), true) =
-            (call.new_arguments(), call.is_closed && holder.get("arguments").exists())
+        let copy = holder.get("arguments");
+        if call.is_closed
+            && copy.exists()
+            && let Some(arguments) = call.new_arguments(copy)
         {
-            edits.replace(holder.get("arguments"), &quote(arguments));
+            edits.replace(copy, &quote(arguments));
         }
         if let (Some(id), true) = (&item.new_call_id, is_item) {
             edits.set(holder, "call_id", id);
@@ -313,7 +317,7 @@ impl Items {
     pub fn write_output(&mut self, response: Node, calls: &[CallItem], sink: &mut Sink) {
         let (output, mut withheld, mut has_changed) = (response.get("output"), Vec::new(), false);
         let has_calls = !calls.is_empty() || !sink.turns[0].calls.is_empty();
-        let mut shown = Vec::new();
+        let (mut shown, owner) = (Vec::new(), owner(response, sink));
         for (node, index) in output.items().zip(0..) {
             let position = self.find_in_output(index, node, sink);
             let is_changed = self.write_item(position, node, sink);
@@ -326,7 +330,7 @@ impl Items {
             if item.index.is_none() {
                 withheld.push(node.range().start);
             } else if sink.outbox.is_continuing && node.kind() == "function_call" {
-                Self::note_unstored(item, node, sink);
+                Self::note_unstored(&owner, item, node, sink);
             }
             for call in &item.further {
                 sink.edits().insert_after(node.range().end, &call.done());
@@ -334,9 +338,15 @@ impl Items {
             shown.push((position, node));
         }
         sink.edits().remove(output, |item| withheld.binary_search(&item.range().start).is_ok());
+        let owner = sink.ids.as_ref().map(|_| &*owner);
         for call in self.all.iter().flat_map(|item| &item.further).chain(calls) {
             let CallItem { call_id, name, arguments, namespace, .. } = call;
-            note_unstored(call_id, &format!(r#""name":{name}{namespace},"arguments":{arguments}"#), sink);
+            note_unstored(
+                owner,
+                call_id,
+                &format!(r#""name":{name}{namespace},"arguments":{arguments}"#),
+                sink,
+            );
         }
         if !calls.is_empty() && output.is_array() {
             sink.edits().push(
@@ -350,8 +360,7 @@ impl Items {
             let texts = shown.into_iter().flat_map(|(position, node)| {
                 let parts = &self.all[position].parts;
                 text_parts(node).flat_map(|(index, text)| {
-                    let shown =
-                        parts.iter().find(|part| part.index == index).and_then(|part| part.shown.clone());
+                    let shown = parts.get(&index).and_then(|part| part.shown.clone());
                     shown.unwrap_or_else(|| text.text().into_owned())
                 })
             });
@@ -360,14 +369,20 @@ impl Items {
     }
 
     /// The caller knows a continued response by its first attempt's id, under which no later call is stored.
-    fn note_unstored(item: &Item, node: Node, sink: &mut Sink) {
+    fn note_unstored(owner: &str, item: &Item, node: Node, sink: &mut Sink) {
         let Some(call) = item.call.map(|call| &sink.turns[0].calls[call]) else { return };
+        let copy = node.get("arguments");
         let name = call.new_name().map_or_else(|| node.get("name").json(), quote);
-        let arguments = call.new_arguments().map_or_else(|| node.get("arguments").json(), quote);
+        let arguments = call.new_arguments(copy).map_or_else(|| copy.json(), quote);
         let namespace =
             call.namespace().map(|name| format!(r#","namespace":{}"#, quote(name))).unwrap_or_default();
         let call_id = item.new_call_id.clone().unwrap_or_else(|| node.get("call_id").json());
-        note_unstored(&call_id, &format!(r#""name":{name}{namespace},"arguments":{arguments}"#), sink);
+        note_unstored(
+            Some(owner),
+            &call_id,
+            &format!(r#""name":{name}{namespace},"arguments":{arguments}"#),
+            sink,
+        );
     }
 
     /// Each item that has gone out, in its finished form.
@@ -375,13 +390,20 @@ impl Items {
         self.all.iter().filter_map(|item| {
             let (json, is_done) = item.sent.as_ref()?;
             let texts: Vec<_> =
-                item.parts.iter().map(|part| part.shown.as_deref().unwrap_or_default()).collect();
+                item.parts.values().map(|part| part.shown.as_deref().unwrap_or_default()).collect();
             Some((item, if *is_done || texts.is_empty() { json.clone() } else { message(&item.id, &texts) }))
         })
     }
 }
 
-fn note_unstored(call_id: &str, members: &str, sink: &mut Sink) {
+/// The id by which the next request will refer to this response.
+fn owner(response: Node, sink: &Sink) -> String {
+    let continued = || serde_json::from_str(sink.outbox.continued_id()?).ok();
+    sink.request.conversation.clone().or_else(continued).unwrap_or_else(|| response.get("id").name().into())
+}
+
+fn note_unstored(owner: Option<&str>, call_id: &str, members: &str, sink: &mut Sink) {
     let item = format!(r#"{{"type":"function_call","call_id":{call_id},{members}}}"#);
-    sink.report.unstored_calls.push((serde_json::from_str(call_id).unwrap_or_default(), item));
+    let call_id: String = serde_json::from_str(call_id).unwrap_or_default();
+    sink.report.unstored_calls.push((unstored_key(owner, &call_id), item));
 }

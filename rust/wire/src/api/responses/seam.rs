@@ -107,6 +107,10 @@ impl Seam for ResponseSeam {
         unfinished.into_iter().map(done).collect()
     }
 
+    fn response_id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
     fn duplicate(&self) -> Box<dyn Seam> {
         Box::new(self.clone())
     }
