@@ -62,6 +62,14 @@ def _openrouter_delta(delta: Json) -> Json:
     return {"role": "assistant", "content": "", **rest, "reasoning": text, "reasoning_details": details}
 
 
+def _with_names(delta: Json) -> Json:
+    calls = [
+        {**call, "id": _CALL_ID, "type": "function", "function": {"name": "write_file", **call["function"]}}
+        for call in delta.get("tool_calls", ())
+    ]
+    return {**delta, "tool_calls": calls}
+
+
 # Each takes a delta, its token and its number. It returns the fields of a choice, and those of the chunk.
 CHAT_SERVERS: dict[str, Callable[[Json, str, int], tuple[Json, Json]]] = {
     "plain": lambda delta, token, n: ({"delta": delta, "logprobs": None}, {}),
@@ -97,6 +105,7 @@ CHAT_SERVERS: dict[str, Callable[[Json, str, int], tuple[Json, Json]]] = {
         {"delta": _openrouter_delta(delta), "native_finish_reason": None, "logprobs": None},
         {"provider": "Moonshot AI"},
     ),
+    "a server that repeats names": lambda delta, token, n: ({"delta": _with_names(delta)}, {}),
 }
 
 

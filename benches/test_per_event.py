@@ -1,5 +1,8 @@
 """Wire filters."""
 
+import json
+import logging
+from itertools import chain
 from pathlib import Path
 
 import orjson
@@ -44,8 +47,8 @@ def race_events(race, label, request, stream, outcome, target=4):
     assert sse.turn.outcome == outcome
     race(
         f"`StreamFilter.feed`: {stream.api}, {label}",
-        Side("llm_hygiene", filter_events, opened, len(stream.events)),
-        Side(ORJSON, round_trips, lambda: stream.payloads, len(stream.events)),
+        Side("llm_hygiene", filter_events, opened, len(stream.payloads)),
+        Side(ORJSON, round_trips, lambda: stream.payloads, len(stream.payloads)),
         target=target,
         per="event",
         time_steps=lambda: time_each(opened().feed, stream.events),
@@ -75,10 +78,11 @@ def test_events(race, api, work):
 @pytest.mark.parametrize(
     ("server", "work"),
     [
-        *((server, "text") for server in [*shapes.CHAT_SERVERS][1:]),
+        *((server, "text") for server in [*shapes.CHAT_SERVERS][1:-1]),
         ("OpenRouter", "reasoning"),
         ("SGLang", "think text"),
         ("vLLM with usage", "a native call"),
+        ("a server that repeats names", "a native call"),
         ("llama.cpp with timings", "a held call"),
     ],
 )
@@ -91,9 +95,54 @@ def test_two_choices(race, choices):
     race_work(race, lambda *deltas: shapes.chat(*deltas, choices=choices), "text", f", two choices {choices}")
 
 
+@pytest.mark.parametrize("api", ["openai-chat", "anthropic"])
+def test_other_spellings(race, api):
+    stream = shapes.APIS[api]("text", cut(prose("chinese", "10KB").text))
+    payloads = [json.dumps(json.loads(payload), sort_keys=True).encode() for payload in stream.payloads]
+    events = [*map(bytes.replace, stream.events, stream.payloads, payloads)]
+    stream = stream._replace(events=events, payloads=payloads)
+    race_events(race, "text with sorted keys, spaces and escapes", traffic.request(api), stream, "answer")
+
+
+@pytest.mark.parametrize("reads", ["two in a read", "cut in half"])
+@pytest.mark.parametrize("api", ["openai-chat", "anthropic"])
+def test_other_reads(race, api, reads):
+    """Halves have no target: they are two calls of ours, against one round trip of an event that is whole."""
+    stream = shapes.APIS[api]("text", cut(prose("english", "10KB").text))
+    if reads == "two in a read":
+        events, target = [b"".join(stream.events[at : at + 2]) for at in range(0, len(stream.events), 2)], 4
+    else:
+        events = [half for it in stream.events for half in (it[: len(it) // 2], it[len(it) // 2 :])]
+        target = None
+    race_events(
+        race, f"text, {reads}", traffic.request(api), stream._replace(events=events), "answer", target
+    )
+
+
+def test_long_deltas(race):
+    """Gemini sends a sentence or two at a time."""
+    text = prose("english", "10KB").text
+    stream = shapes.gemini("text", [text[at : at + 120] for at in range(0, len(text), 120)])
+    race_events(race, "text, 120 characters a delta", traffic.request("gemini"), stream, "answer")
+
+
+def test_events_that_never_repeat(race):
+    """Text and reasoning take turns, so each event is parsed in full. No server does this."""
+    text, reasoning = (
+        shapes.chat(kind, cut(prose("english", "10KB").text)) for kind in ("text", "reasoning")
+    )
+    events = [*chain(*zip(text.events, reasoning.events, strict=True))]
+    stream = text._replace(events=events, payloads=[*map(traffic.payload, events)])
+    race_events(race, "no event like the last", traffic.request(stream.api), stream, "answer", None)
+
+
 @pytest.mark.parametrize("path", sorted(LIVE.glob("*.sse")), ids=lambda path: path.stem)
-def test_recorded_streams(race, path):
-    """Short streams from llama.cpp, whose first and last events weigh much. They have no target."""
+def test_recorded_streams(race, path, caplog):
+    """Short streams from llama.cpp, whose first and last events weigh much. They have no target.
+
+    A dead turn's line in the log is left out, since its cost is that of the handlers.
+    """
+    caplog.set_level(logging.ERROR, "llm_hygiene")
     api, request = path.stem.partition(".")[2], path.with_suffix(".request.json").read_bytes()
     events = [event + b"\n\n" for event in path.read_bytes().split(b"\n\n") if b"data: {" in event]
     stream = shapes.Stream(api, [], events, [*map(traffic.payload, events)])

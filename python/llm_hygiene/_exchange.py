@@ -144,6 +144,11 @@ class Exchange:
         deadline = self._deadline
         return None if deadline is None or self._heads else max(0.0, deadline - time.monotonic())
 
+    @property
+    def flowing_filter(self) -> WireFilter | None:
+        """A filter that the driver may feed itself. Until it has ended, what it returns needs no `relay`."""
+        return self._filter if self._is_flowing and not self._is_whole and not self._ready else None
+
     def release(self) -> None:
         """Stop holding a stream. It may be called while another thread feeds."""
         upstream = self._upstream
@@ -206,7 +211,7 @@ class Exchange:
         out = filter.feed(data)
         if out is data and self._is_flowing and not filter.ended:
             return out
-        return self._relay(filter, out)
+        return self.relay(filter, out)
 
     def finish(self) -> bytes:
         """The attempt's body has ended. Returns the bytes to send."""
@@ -216,7 +221,7 @@ class Exchange:
         elif self._is_whole:
             self._judge_whole(filter, bytes(self._held))
         else:
-            return self._relay(filter, filter.finish())
+            return self.relay(filter, filter.finish())
         return self.take()
 
     def fail(self) -> bool:
@@ -254,7 +259,8 @@ class Exchange:
         self._held.clear()
         self._is_flowing, self._deadline = True, None
 
-    def _relay(self, filter: WireFilter, out: bytes) -> bytes:
+    def relay(self, filter: WireFilter, out: bytes) -> bytes:
+        """Takes what the attempt's filter has returned, and returns the bytes to send."""
         if not self._is_flowing:
             self._held += out
             if self._is_due(filter):

@@ -183,7 +183,7 @@ class WireFilter:
         request: WireRequest,
         body: Literal["whole", "stream", "aws-chunks", "events"],
         report: Callable[[Turn], object],
-        reports_answers: bool,
+        reports_all: bool,
         observe_only: bool,
         call_id: Callable[[str, int], str] | None,
     ) -> Self: ...

@@ -7,6 +7,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from logging import INFO
 from typing import Any, Literal, TypedDict
 
 from ._log import log_turn, logger
@@ -102,7 +103,8 @@ class Settings:
 
     def filter_arguments(self) -> tuple[OnTurn, bool, bool, CallId | None]:
         """What `WireFilter` takes after its request and its kind of body."""
-        return self._report, self.on_turn is not None, self.observe_only, self.call_id
+        reports_all = self.on_turn is not None or logger.isEnabledFor(INFO)
+        return self._report, reports_all, self.observe_only, self.call_id
 
     def new_filter(self, request: WireRequest, body: Body) -> WireFilter:
         return WireFilter(request, body, *self.filter_arguments())

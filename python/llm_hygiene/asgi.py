@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote
 from ._exchange import Exchange
 from ._headers import header, with_length, without
 from ._log import log_unfiltered, logger
-from ._native import error_body
+from ._native import WireFilter, error_body
 from ._options import Api, Options, Settings
 from ._routes import Routes, RouteTable
 
@@ -185,7 +185,7 @@ class _Attempt:
         self._response = response
         self._disconnect = disconnect
         self._handle: Send = self._begin
-        self._is_relaying = False
+        self._filter: WireFilter | None = None
         self._abandoned = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         self._late_start: asyncio.Task[None] | None = None
@@ -209,7 +209,7 @@ class _Attempt:
             if self._late_start is not None:
                 self._late_start.cancel()
             # Also ends the reference cycle that would keep the request's body.
-            self._handle, self._is_relaying = _ignore, False
+            self._handle, self._filter = _ignore, None
         if not self._is_done and not self._disconnect.done() and exchange.fail():
             await self._response.write(exchange.take())
         return exchange.next_attempt()
@@ -225,11 +225,17 @@ class _Attempt:
 
     def _send(self, message: Message) -> Awaitable[None]:
         """Every event comes through here, so the usual case makes no coroutine."""
-        if not self._is_relaying or not message.get("more_body"):
+        filter = self._filter
+        if filter is None or not message.get("more_body"):
             return self._handle(message)
         body = message.get("body", b"")
-        out = self._exchange.feed(body)
-        return self._response.send(message) if out is body else self._write(out)
+        out = filter.feed(body)
+        if filter.ended:
+            return self._write(self._exchange.relay(filter, out))
+        send = self._response.send
+        if out is body:
+            return send(message)
+        return send({**message, "body": out}) if out else _ignore(message)
 
     async def _begin(self, message: Message) -> None:
         if message["type"] != _START:
@@ -269,7 +275,7 @@ class _Attempt:
             self._set_timer(None)
         self._is_done = not exchange.is_reading
         await self._response.write(body)
-        self._is_relaying = exchange.is_reading and self._response.has_started
+        self._filter = exchange.flowing_filter if self._response.has_started else None
         if self._is_done and exchange.is_over and not exchange.is_cut_short:
             self._handle = self._response.send
         elif self._is_done:

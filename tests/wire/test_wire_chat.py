@@ -94,9 +94,21 @@ def test_endless_choices_end_the_stream():
 def test_think_text_streams_as_reasoning_content(extra):
     sse = new_filter(CHAT)
     texts = ["<think>", "Is", " it", " cold?", "</think>", "Sunny."]
-    outs = [deltas(sse.feed(CHAT.chunk({"content": text, **extra})))[0] for text in texts]
+    outs = [out for text in texts for out in deltas(sse.feed(CHAT.chunk({"content": text, **extra})))]
     assert [out.get("reasoning_content") or "" for out in outs] == ["", "Is", " it", " cold?", "", ""]
     assert [out["content"] for out in outs] == [""] * 5 + ["Sunny."]
+
+
+@pytest.mark.parametrize("arguments", ['{"city": "Oslo"}', "{'city': 'Oslo'}"])
+def test_a_name_that_comes_with_every_piece_leaves_the_arguments_checked(arguments):
+    def chunk(piece):
+        function = {"name": "get_weather", "arguments": piece}
+        return CHAT.chunk({"tool_calls": [{"index": 0, "id": "c", "type": "function", "function": function}]})
+
+    events = [*map(chunk, arguments), CHAT.chunk({}, "tool_calls")]
+    calls = [call for delta in deltas(filtered(CHAT, events)) for call in delta.get("tool_calls", ())]
+    assert "".join(call["function"]["arguments"] for call in calls) == '{"city": "Oslo"}'
+    assert (filtered(CHAT, events) == b"".join(events)) == ('"' in arguments)
 
 
 def test_think_text_is_added_to_native_reasoning():

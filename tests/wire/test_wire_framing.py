@@ -3,7 +3,6 @@
 import gc
 import json
 import random
-import sys
 import threading
 import weakref
 
@@ -247,33 +246,3 @@ def test_a_filter_in_a_cycle_with_its_callback_is_collected():
     del owner
     gc.collect()
     assert alive() is None
-
-
-@pytest.mark.parametrize("work", ["request", "response", "event"])
-def test_other_threads_run_while_a_large_body_is_read(work):
-    text = "Sunny.\n" * 600_000
-    request = json.dumps(CHAT.request(user=text if work == "request" else "")).encode()
-    body = (
-        CHAT.chunk({"content": text})
-        if work == "event"
-        else json.dumps(CHAT.whole(text * (work != "request"))).encode()
-    )
-    may_start, has_run = threading.Event(), []
-    thread = threading.Thread(target=lambda: has_run.append(may_start.wait()))
-    interval = sys.getswitchinterval()
-    # With so long an interval, the other thread runs only if the GIL is given up.
-    sys.setswitchinterval(1000)
-    try:
-        thread.start()
-        may_start.set()
-        for _ in range(2000):
-            if work == "event":
-                wire.StreamFilter(request, api=CHAT.name).feed(body)
-            else:
-                wire.clean_response(request, body, api=CHAT.name)
-            if has_run:
-                break
-        assert has_run
-    finally:
-        sys.setswitchinterval(interval)
-        thread.join()

@@ -62,7 +62,18 @@ impl WireSettings {
     #[new]
     fn new(hygiene: &Hygiene, repair: bool, reasoning_field: Option<&str>, retry_empty: bool) -> Self {
         let (options, reasoning_field) = (hygiene.core.options().clone(), reasoning_field.map(Into::into));
-        Self(wire::Settings { options, repair, reasoning_field, retry_empty, may_retry: false, model: None })
+        let runner: wire::Runner = |body, work| {
+            if is_large(body) { Python::attach(|py| py.detach(work)) } else { work() }
+        };
+        Self(wire::Settings {
+            options,
+            repair,
+            reasoning_field,
+            retry_empty,
+            may_retry: false,
+            model: None,
+            runner,
+        })
     }
 }
 
@@ -119,9 +130,9 @@ pub struct WireFilter {
     attempt: usize,
     observe_only: bool,
     is_finished: bool,
-    /// Called with each turn, but with answers only if `reports_answers`.
+    /// Called with each dead turn, and with the others if `reports_all`.
     report: Callback,
-    reports_answers: bool,
+    reports_all: bool,
     call_id: Callback,
     /// The first turn that ended, or the dead one.
     turn: Option<KnownTurn>,
@@ -137,7 +148,7 @@ impl WireFilter {
         request: &WireRequest,
         body: &str,
         report: Py<PyAny>,
-        reports_answers: bool,
+        reports_all: bool,
         observe_only: bool,
         call_id: Callback,
     ) -> PyResult<Self> {
@@ -154,7 +165,7 @@ impl WireFilter {
             observe_only,
             is_finished: false,
             report: Some(report),
-            reports_answers,
+            reports_all,
             call_id: call_id.filter(|_| !observe_only),
             turn: None,
         })
@@ -367,7 +378,7 @@ impl WireFilter {
         let mut reported = Vec::new();
         for judged in mem::take(&mut slf.filter.report_mut().turns) {
             let outcome = judged.outcome();
-            let turn = if slf.reports_answers || outcome != Outcome::Answer {
+            let turn = if outcome == Outcome::Dead || slf.reports_all {
                 let turn = slf.convert(py, judged)?;
                 reported.push(turn.clone_ref(py));
                 KnownTurn::Converted(turn)

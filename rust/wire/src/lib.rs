@@ -20,5 +20,5 @@ mod sink;
 pub use api::{Api, UnknownApi};
 pub use filter::{Body, Filter, MAX_EVENT_BYTES};
 pub use report::{CallIds, Failure, Judged, Report};
-pub use request::{Bytes, Request, RequestError, Settings, model_of};
+pub use request::{Bytes, Request, RequestError, Runner, Settings, model_of};
 pub use retry::{Retry, with_calls, with_model};

@@ -250,14 +250,17 @@ impl Outbox {
         }
     }
 
-    /// Writes a repeat that has no marks, when nothing waits.
+    /// Sends an event, and leaves `changes` empty.
     #[inline]
-    pub fn write_repeat(&mut self, frame: &Frame, edits: &mut Edits) {
-        self.writer.write(frame, edits, &mut self.bytes);
+    pub fn send(&mut self, frame: &Frame, changes: &mut Changes, turns: &mut [Driver]) {
+        if self.queue.is_empty() && changes.marks.is_empty() && (frame.is_repeat || self.seam.is_none()) {
+            self.writer.write(frame, &mut changes.edits, &mut self.bytes);
+        } else {
+            self.send_or_queue(frame, changes, turns);
+        }
     }
 
-    /// Sends an event, and leaves `changes` empty.
-    pub fn send(&mut self, frame: &Frame, changes: &mut Changes, turns: &mut [Driver]) {
+    fn send_or_queue(&mut self, frame: &Frame, changes: &mut Changes, turns: &mut [Driver]) {
         if self.queue.is_empty() && changes.are_decided(turns) {
             self.write(frame, changes, turns);
         } else {

@@ -48,7 +48,7 @@ impl Retry {
 
     /// `body` with the failed turn and the correction at the end of its history.
     pub fn request(&self, api: Api, body: &[u8]) -> Option<Vec<u8>> {
-        let request = Document::parse(body)?;
+        let request = Document::parse_request(body)?;
         let adapter = api.adapter();
         // A lone surrogate would make some servers refuse the request.
         let said = quote(&*String::from_utf8_lossy(&self.said));
@@ -68,7 +68,7 @@ impl Retry {
 
 /// `body` with another model, if it names one.
 pub fn with_model(body: &[u8], model: &str) -> Option<Vec<u8>> {
-    let (request, mut edits) = (Document::parse(body)?, Edits::default());
+    let (request, mut edits) = (Document::parse_request(body)?, Edits::default());
     for key in ["model", "modelId"] {
         edits.replace(request.root().get(key), &quote(model));
     }
@@ -84,7 +84,7 @@ pub(crate) fn unstored_key(owner: Option<&str>, call_id: &str) -> String {
 /// A Responses request that rests on stored history, with each call that the provider lacks before its result.
 /// `unstored` returns a call's JSON by its key. `None` if there is nothing to add.
 pub fn with_calls(body: &[u8], mut unstored: impl FnMut(&str) -> Option<String>) -> Option<Vec<u8>> {
-    let document = Document::parse(body)?;
+    let document = Document::parse_request(body)?;
     let request = document.root();
     let previous = Some(request.get("previous_response_id")).filter(|id| id.is_filled());
     let owner = conversation_of(request).or_else(|| Some(previous?.name().into()))?;

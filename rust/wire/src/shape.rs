@@ -5,6 +5,7 @@
 //! fields that nobody has invented yet cost only the bytes that vary. A hole takes one value on one line,
 //! so a match is always a whole frame.
 
+use std::mem;
 use std::ops::Range;
 
 use crate::framing::{Frame, Framing};
@@ -57,7 +58,9 @@ pub struct Hit {
 pub struct Shape {
     /// The frame without its margins. All ranges are in this.
     frame: Vec<u8>,
-    data: Range<usize>,
+    data_start: usize,
+    /// How many bytes of the whole frame lie before its data, and after.
+    around_data: (usize, usize),
     /// In order, and none inside another.
     holes: Vec<(Range<usize>, Option<Lane>)>,
     /// The values that may still become holes, outer ones first.
@@ -93,7 +96,7 @@ impl Shape {
             };
             let (end, is_plain) = found.ok_or(Miss::Other)?;
             if let &Some(lane) = lane {
-                hits.push(Hit { range: start - self.data.start..end - self.data.start, lane, is_plain });
+                hits.push(Hit { range: start - self.data_start..end - self.data_start, lane, is_plain });
             }
             (fixed, at) = (hole.end, end);
         }
@@ -106,8 +109,7 @@ impl Shape {
         if rest.starts_with(expected) {
             return Ok(at + expected.len());
         }
-        let differing = expected.iter().zip(rest).position(|(a, b)| a != b);
-        Err(differing.map_or(Miss::Other, |offset| Miss::At(fixed.start + offset)))
+        Err(first_difference(expected, rest).map_or(Miss::Other, |offset| Miss::At(fixed.start + offset)))
     }
 
     /// Makes a hole of the innermost unread value at that position, if there is one.
@@ -125,23 +127,33 @@ impl Shape {
         true
     }
 
-    /// Where the data lies in a repeat of that length, margins aside.
+    /// Where the data lies in a repeat of that length.
     #[inline]
     pub fn data_in(&self, len: usize) -> Range<usize> {
-        self.data.start..len - (self.frame.len() - self.data.end)
+        self.around_data.0..len - self.around_data.1
     }
+}
+
+#[inline(never)]
+fn first_difference(a: &[u8], b: &[u8]) -> Option<usize> {
+    let same = 16 * a.as_chunks::<16>().0.iter().zip(b.as_chunks().0).take_while(|(a, b)| a == b).count();
+    Some(same + a[same..].iter().zip(&b[same..]).position(|(a, b)| a != b)?)
 }
 
 #[derive(Default)]
 pub struct Shapes {
     known: Vec<Shape>,
+    /// A forgotten shape, whose buffers the next one takes over.
+    spare: Shape,
     last: usize,
     pub hits: Vec<Hit>,
 }
 
 impl Shapes {
     pub fn forget(&mut self) {
-        self.known.clear();
+        if let Some(shape) = self.known.drain(..).next() {
+            self.spare = shape;
+        }
     }
 
     /// Takes note of an event that the adapter has read.
@@ -157,22 +169,28 @@ impl Shapes {
             _ => None,
         });
         let turn = turns.next().filter(|&first| turns.all(|other| other == first));
-        self.known.retain(|shape| shape.turn.zip(turn).is_some_and(|(theirs, ours)| theirs != ours));
+        let is_outdated =
+            |shape: &mut Shape| shape.turn.zip(turn).is_none_or(|(theirs, ours)| theirs == ours);
+        let outdated = self.known.extract_if(.., is_outdated).last();
+        let mut shape = outdated.unwrap_or_else(|| mem::take(&mut self.spare));
         self.known.truncate(MAX_SHAPES - 1);
 
         let offset = data.start - margin;
         let shifted = |range: &Range<usize>| range.start + offset..range.end + offset;
-        let mut holes: Vec<_> = pattern.lanes.iter().map(|(at, lane)| (shifted(at), Some(*lane))).collect();
-        holes.sort_by_key(|(range, _)| range.start);
+        frame.raw()[margin..frame.raw().len() - end_margin].clone_into(&mut shape.frame);
+        shape.holes.clear();
+        shape.holes.extend(pattern.lanes.iter().map(|(at, lane)| (shifted(at), Some(*lane))));
+        shape.holes.sort_by_key(|(range, _)| range.start);
+        shape.unread.clear();
+        shape.unread.extend(event.unread().map(|range| shifted(&range)));
         self.last = self.known.len();
         self.known.push(Shape {
-            frame: frame.raw()[margin..frame.raw().len() - end_margin].to_vec(),
-            data: offset..data.end - margin,
-            holes,
-            unread: event.unread().map(|range| shifted(&range)).collect(),
+            data_start: offset,
+            around_data: (data.start, frame.raw().len() - data.end),
             turn,
             successor: self.last,
             watch: pattern.watch,
+            ..shape
         });
     }
 
@@ -180,13 +198,14 @@ impl Shapes {
     #[inline]
     pub fn find(&mut self, bytes: &[u8]) -> Option<usize> {
         let expected = self.known.get(self.last)?.successor;
-        if let Some(shape) = self.known.get(expected)
-            && let Ok(len) = shape.find(bytes, &mut self.hits)
-        {
-            self.last = expected;
-            return Some(len);
+        match self.known.get(expected)?.find(bytes, &mut self.hits) {
+            Ok(len) => {
+                self.last = expected;
+                Some(len)
+            }
+            Err(Miss::Other) if self.known.len() == 1 => None,
+            Err(_) => self.search(bytes),
         }
-        self.search(bytes)
     }
 
     #[inline(never)]

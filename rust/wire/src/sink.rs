@@ -139,6 +139,7 @@ impl State {
     }
 
     /// Sends the event that is being read, with its changes.
+    #[inline]
     pub fn send(&mut self, frame: &Frame) {
         self.outbox.send(frame, &mut self.changes, &mut self.turns);
     }

@@ -90,8 +90,10 @@ impl Filter {
             if used == data.len() && copied == 0 && self.state.outbox.bytes.is_empty() {
                 return None;
             }
-            self.state.outbox.bytes.extend_from_slice(&data[copied..used]);
-            self.partial.extend_from_slice(&data[used..]);
+            if copied < data.len() {
+                self.state.outbox.bytes.extend_from_slice(&data[copied..used]);
+                self.partial.extend_from_slice(&data[used..]);
+            }
         } else {
             self.feed_behind_partial(data, &mut ids);
         }
@@ -244,13 +246,17 @@ impl Filter {
             // Matching an unfinished frame anew on every feed would be quadratic.
             let is_whole = !self.search.has_begun() && self.framing != Framing::Aws;
             let mut len = if is_whole { None } else { self.framing.frame_len(rest, &mut self.search) };
-            if let Some(frame) = (is_whole || len.is_some()).then(|| self.find_repeat(rest, len)).flatten() {
-                let start = used;
-                used += frame.raw().len();
-                let is_changed = self.feed_repeat(frame.data());
+            if (is_whole || len.is_some())
+                && let Some(len) = self.find_repeat(rest, len)
+            {
+                let (start, raw, data) = (used, &rest[..len], self.shapes.found().data_in(len));
+                used += len;
+                let is_changed = self.feed_repeat(&raw[data.clone()]);
                 if is_changed || !self.state.outbox.is_idle() || self.shapes.found().watch == Watch::All {
-                    self.state.outbox.bytes.extend_from_slice(&bytes[copied..start]);
-                    self.send_repeat(&frame, ids);
+                    if copied < start {
+                        self.state.outbox.bytes.extend_from_slice(&bytes[copied..start]);
+                    }
+                    self.send_repeat(&Frame::repeat(raw, data), ids);
                     copied = used;
                 }
                 continue;

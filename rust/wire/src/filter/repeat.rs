@@ -9,14 +9,13 @@ use crate::shape::{Lane, Watch};
 use crate::sink::{Sink, State};
 
 impl Filter {
-    /// The frame that opens `bytes`, if it has a known shape. `len` is its length, if that is known.
+    /// The length of the frame that opens `bytes`, if it has a known shape. `len` is that length, if it is known.
     #[inline]
-    pub(super) fn find_repeat<'a>(&mut self, bytes: &'a [u8], len: Option<usize>) -> Option<Frame<'a>> {
+    pub(super) fn find_repeat(&mut self, bytes: &[u8], len: Option<usize>) -> Option<usize> {
         let (margin, end_margin) = self.framing.margins();
         let inner = self.shapes.find(&bytes[margin..len.map_or(bytes.len(), |len| len - end_margin)])?;
-        let (found, data) = (margin + inner + end_margin, self.shapes.found().data_in(inner));
-        (found <= MAX_EVENT_BYTES && len.is_none_or(|len| len == found))
-            .then(|| Frame::repeat(&bytes[..found], margin + data.start..margin + data.end))
+        let found = margin + inner + end_margin;
+        (found <= MAX_EVENT_BYTES && len.is_none_or(|len| len == found)).then_some(found)
     }
 
     /// Feeds the deltas of a repeat to their turns. Returns whether the event changes.
@@ -39,16 +38,16 @@ impl Filter {
                     } else if !changes.delay(driver, turn, hit.range.clone(), text.len()) {
                         changes.edits.write_text(hit.range.clone(), None, b"");
                     }
-                    let thoughts = driver.text.take_thoughts();
+                    let thoughts = &driver.text.take_thoughts();
                     if !thoughts.is_empty() {
-                        driver.note_thoughts(&thoughts);
+                        driver.note_thoughts(thoughts);
                         if let Some(field) =
                             self.shapes.hits.iter().find(|other| other.lane == Lane::Thoughts(turn))
                         {
-                            changes.edits.write_text(field.range.clone(), None, &thoughts);
+                            changes.edits.write_text(field.range.clone(), None, thoughts);
                         } else {
                             let field = Some(driver.reasoning_field());
-                            changes.edits.write_text(hit.range.end..hit.range.end, field, &thoughts);
+                            changes.edits.write_text(hit.range.end..hit.range.end, field, thoughts);
                         }
                     }
                 }
@@ -80,15 +79,13 @@ impl Filter {
         if !state.outbox.is_idle() {
             state.outbox.flush(&mut state.turns);
         }
-        if self.shapes.found().watch != Watch::None {
+        if self.shapes.found().watch == Watch::None {
+            state.send(frame);
+        } else {
             let is_emptied = state.changes.edits.writes_empty_text();
             if !self.events.repeat(frame, is_emptied, &mut Sink { state, ids }) {
                 self.shapes.forget();
             }
-        } else if state.outbox.is_idle() && state.changes.marks.is_empty() {
-            state.outbox.write_repeat(frame, &mut state.changes.edits);
-        } else {
-            state.send(frame);
         }
         if self.state.outbox.queued_bytes() > MAX_EVENT_BYTES {
             self.with_events(ids, |_, _| {});

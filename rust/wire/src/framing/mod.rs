@@ -193,23 +193,23 @@ impl Writer {
         match &frame.data {
             _ if edits.is_empty() && !frame.raw.is_empty() => out.extend_from_slice(&frame.raw),
             Data::Within(range) => {
-                out.extend_from_slice(&frame.raw[..range.start]);
-                edits.apply(frame.data(), out);
-                out.extend_from_slice(&frame.raw[range.end..]);
+                edits.apply(&frame.raw, range.start, out);
                 if self.framing == Framing::Aws {
                     aws::seal(&mut out[start..]);
                 }
             }
-            Data::Apart(data) => self.write_new(&frame.name, edits.applied(data), out),
+            Data::Apart(data) => self.write_new(&frame.name, data, edits, out),
         }
         if self.framing == Framing::Array {
             array::punctuate(start, &mut self.is_array_open, out);
         }
     }
 
-    fn write_new(&self, name: &str, mut data: Vec<u8>, out: &mut Vec<u8>) {
-        for byte in data.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')) {
-            *byte = b' ';
+    #[inline(never)]
+    fn write_new(&self, name: &str, data: &[u8], edits: &mut Edits, out: &mut Vec<u8>) {
+        let mut data = edits.applied(data);
+        for byte in &mut data {
+            *byte = if matches!(byte, b'\n' | b'\r') { b' ' } else { *byte };
         }
         let pieces: &[&[u8]] = match self.framing {
             Framing::Sse if name.is_empty() => &[b"data: ", &data, b"\n\n"],

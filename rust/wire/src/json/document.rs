@@ -10,6 +10,10 @@ use super::{BOM, decode, embed, scan};
 /// No API has a field of its own below this depth. Deeper containers are one value.
 const MAX_DEPTH: usize = 10;
 
+/// The keys under which requests hold schemas. Those are most of a request's values, and no adapter looks inside.
+const SCHEMA_KEYS: [&[u8]; 4] =
+    [br#""parameters""#, br#""input_schema""#, br#""inputSchema""#, br#""parametersJsonSchema""#];
+
 #[derive(Clone, Copy, Default)]
 struct Key {
     /// Its opening quote, or for an array's item the value's first byte.
@@ -31,15 +35,27 @@ struct Value {
 pub struct Document<'a> {
     source: &'a [u8],
     values: Vec<Value>,
+    skips_schemas: bool,
 }
 
 impl<'a> Document<'a> {
     /// `None` unless `source` is one JSON object.
     pub fn parse(source: &'a [u8]) -> Option<Self> {
+        Self::read(source, false)
+    }
+
+    /// The same, with each schema as one value.
+    pub fn parse_request(source: &'a [u8]) -> Option<Self> {
+        Self::read(source, true)
+    }
+
+    fn read(source: &'a [u8], skips_schemas: bool) -> Option<Self> {
         u32::try_from(source.len()).ok()?;
         let start = scan::spaces(source, if source.starts_with(BOM) { BOM.len() } else { 0 });
         source.get(start).filter(|&&byte| byte == b'{')?;
-        let mut document = Self { source, values: Vec::with_capacity((16 + source.len() / 12).min(2048)) };
+        // Allocators are quickest up to a kilobyte, which is room enough for most events.
+        let values = Vec::with_capacity((source.len() / 16).clamp(1024 / size_of::<Value>(), 2048));
+        let mut document = Self { source, values, skips_schemas };
         let end = document.read_container(Key::default(), start, 0)?;
         (scan::spaces(source, end) == source.len()).then_some(document)
     }
@@ -92,13 +108,38 @@ impl<'a> Document<'a> {
     fn read_value(&mut self, key: Key, start: usize, depth: usize) -> Option<usize> {
         let (end, is_plain) = match self.source.get(start)? {
             b'"' => scan::string(self.source, start)?,
-            b'{' | b'[' if depth < MAX_DEPTH => return self.read_container(key, start, depth + 1),
+            b'{' | b'[' if depth < MAX_DEPTH && !self.is_skipped(key) => {
+                return self.read_container(key, start, depth + 1);
+            }
             b'{' | b'[' => (scan::container(self.source, start, false)?, false),
             _ => (scan::scalar(self.source, start)?, false),
         };
         self.push(key, start, end, is_plain);
         Some(end)
     }
+
+    #[inline]
+    fn is_skipped(&self, key: Key) -> bool {
+        self.skips_schemas && SCHEMA_KEYS.contains(&&self.source[key.start as usize..key.end as usize])
+    }
+}
+
+impl Key {
+    #[inline]
+    fn is(self, wanted: &str, source: &[u8]) -> bool {
+        let literal = || &source[self.start as usize..self.end as usize];
+        if self.is_plain {
+            (self.end - self.start) as usize == wanted.len() + 2
+                && literal()[1..].iter().zip(wanted.as_bytes()).all(|(a, b)| a == b)
+        } else {
+            decodes_to(literal(), wanted)
+        }
+    }
+}
+
+#[cold]
+fn decodes_to(literal: &[u8], text: &str) -> bool {
+    decode(literal, &mut Vec::new()) == text.as_bytes()
 }
 
 impl Value {
@@ -163,7 +204,16 @@ impl<'a> Node<'a> {
 
     /// The last member of that name, as the SDKs read it.
     pub fn get(self, key: &str) -> Self {
-        self.children().filter(|child| child.has_key(key)).last().map_or(self.missing(), Self::read)
+        let Some(object) = self.value() else { return self };
+        let (values, mut next) = (&self.document.values[..object.after as usize], self.at + 1);
+        let mut found = self.missing();
+        while let Some(member) = values.get(next) {
+            if member.key.is(key, self.document.source) {
+                found.at = next;
+            }
+            next = member.after as usize;
+        }
+        found.read()
     }
 
     /// The value at the end of a path of keys.
@@ -173,13 +223,7 @@ impl<'a> Node<'a> {
 
     #[inline]
     pub fn has_key(self, wanted: &str) -> bool {
-        let Some(Value { key, .. }) = self.value() else { return false };
-        let literal = &self.document.source[key.start as usize..key.end as usize];
-        if key.is_plain {
-            literal.len() == wanted.len() + 2 && literal[1..=wanted.len()] == *wanted.as_bytes()
-        } else {
-            decode(literal, &mut Vec::new()) == wanted.as_bytes()
-        }
+        self.value().is_some_and(|value| value.key.is(wanted, self.document.source))
     }
 
     /// This value, or `other` if it is missing or `null`.
@@ -236,7 +280,7 @@ impl<'a> Node<'a> {
     /// The string as a name to match on.
     pub fn name(self) -> Cow<'a, str> {
         match self.text() {
-            Cow::Borrowed(text) => String::from_utf8_lossy(text),
+            Cow::Borrowed(plain) => str::from_utf8(plain).unwrap_or_default().into(),
             Cow::Owned(text) => String::from_utf8_lossy(&text).into_owned().into(),
         }
     }

@@ -54,12 +54,14 @@ impl Edits {
         self.json.clear();
     }
 
+    /// A `key` needs no escaping.
     #[inline]
     fn splice(&mut self, range: Range<usize>, key: Option<&str>, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.json.len();
         if let Some(key) = key {
-            push_quoted(key.as_bytes(), &mut self.json);
-            self.json.push(b':');
+            self.json.push(b'"');
+            self.json.extend_from_slice(key.as_bytes());
+            self.json.extend_from_slice(b"\":");
         }
         write(&mut self.json);
         self.splices.push((range, start..self.json.len()));
@@ -136,32 +138,32 @@ impl Edits {
         }
     }
 
-    /// Appends the edited `source` to `out`, and forgets the edits.
-    #[inline]
-    pub fn apply(&mut self, source: &[u8], out: &mut Vec<u8>) {
+    /// Appends `source` to `out` with the edits, which count from `offset`, and forgets them.
+    #[inline(never)]
+    pub fn apply(&mut self, source: &[u8], offset: usize, out: &mut Vec<u8>) {
         let place = |(range, _): &(Range<usize>, _)| (range.start, range.end);
         if !self.splices.is_sorted_by_key(place) {
             self.splices.sort_by_key(place);
         }
         let mut copied = 0;
-        for (range, json) in self.splices.drain(..) {
-            if range.start < copied {
-                continue;
+        for (range, json) in &self.splices {
+            let Some(kept) = source.get(copied..offset + range.start) else { continue };
+            if !kept.is_empty() {
+                out.extend_from_slice(kept);
             }
-            out.extend_from_slice(&source[copied..range.start]);
             if range.is_empty() && !matches!(out.trim_ascii_end().last(), Some(b'{' | b'[')) {
                 out.push(b',');
             }
-            out.extend_from_slice(&self.json[json]);
-            copied = range.end;
+            out.extend_from_slice(&self.json[json.clone()]);
+            copied = offset + range.end;
         }
         out.extend_from_slice(&source[copied..]);
-        self.json.clear();
+        self.clear();
     }
 
     pub fn applied(&mut self, source: &[u8]) -> Vec<u8> {
         let mut out = Vec::with_capacity(source.len() + self.json.len() + 8);
-        self.apply(source, &mut out);
+        self.apply(source, 0, &mut out);
         out
     }
 }

@@ -6,6 +6,7 @@
 mod document;
 mod edits;
 pub mod scan;
+mod simd;
 mod strings;
 
 pub use document::{Document, Node};

@@ -1,67 +1,54 @@
 //! Finds where a value ends. Each function takes the position of the value's first byte.
 
-const ONES: u64 = u64::from_ne_bytes([1; 8]);
+use super::simd::{Block, WIDTH, find};
+
 /// Past this many bytes, `memchr` is worth its call.
-const SHORT_STRING: usize = 48;
+const SHORT_STRING: usize = 128;
 
 /// The end of a string, and whether it is surely plain: printable ASCII with no escape.
 #[allow(clippy::inline_always, reason = "a call costs as much as a short string does")]
 #[inline(always)]
 pub fn string(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
-    let inside = &bytes[start + 1..];
-    // Most keys and deltas end within two words.
-    if let Some(words) = inside.first_chunk::<16>() {
-        let ([low, high], _) = words.as_chunks() else { return None };
-        let found = u128::from(specials(u64::from_le_bytes(*low)))
-            | u128::from(specials(u64::from_le_bytes(*high))) << 64;
-        let length = found.trailing_zeros() as usize / 8;
-        if words.get(length) == Some(&b'"') {
-            return Some((start + length + 2, true));
-        }
+    let near = bytes.get(..start + SHORT_STRING).unwrap_or(bytes);
+    match find(near, start + 1, Block::specials) {
+        Some(at) if bytes[at] == b'"' => Some((at + 1, true)),
+        found => Some((rest_of_string(bytes, found.unwrap_or(near.len()))?, false)),
     }
-    longer_string(bytes, start)
 }
 
 #[inline(never)]
-fn longer_string(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
-    let inside = &bytes[start + 1..];
-    let at = start + 1 + plain_len(&inside[..inside.len().min(SHORT_STRING)]);
-    if *bytes.get(at)? == b'"' { Some((at + 1, true)) } else { Some((rest_of_string(bytes, at)?, false)) }
-}
-
-/// How many plain bytes open `bytes`.
-#[inline]
-pub fn plain_len(bytes: &[u8]) -> usize {
-    let (words, rest) = bytes.as_chunks();
-    for (position, word) in words.iter().enumerate() {
-        let found = specials(u64::from_le_bytes(*word));
-        if found != 0 {
-            return position * 8 + found.trailing_zeros() as usize / 8;
-        }
-    }
-    words.len() * 8 + rest.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20 | 0x80..)).count()
-}
-
-/// The lowest bit that is set marks the first quote, backslash, control byte or non-ASCII byte.
-#[inline]
-fn specials(word: u64) -> u64 {
-    let (quotes, backslashes) = (word ^ (ONES * u64::from(b'"')), word ^ (ONES * u64::from(b'\\')));
-    (quotes.wrapping_sub(ONES) | backslashes.wrapping_sub(ONES) | word.wrapping_sub(ONES * 0x20) | word)
-        & (ONES * 0x80)
-}
-
-fn rest_of_string(bytes: &[u8], mut at: usize) -> Option<usize> {
-    // A delta with an escape or an accent usually ends within a few bytes.
-    for _ in 0..12 {
-        match bytes.get(at)? {
-            b'"' => return Some(at + 1),
-            b'\\' => at += 2,
-            _ => at += 1,
-        }
-    }
+fn rest_of_string(bytes: &[u8], at: usize) -> Option<usize> {
     let is_escaped = |quote: usize| bytes[..quote].iter().rev().take_while(|&&b| b == b'\\').count() % 2 == 1;
-    let mut quotes = memchr::memchr_iter(b'"', bytes.get(at..)?).map(|found| at + found);
-    quotes.find(|&quote| !is_escaped(quote)).map(|quote| quote + 1)
+    let mut from = at;
+    loop {
+        let near = bytes.get(..from + SHORT_STRING).unwrap_or(bytes);
+        let quote = find(near, from, |block| block.any_of([b'"']))
+            .or_else(|| Some(near.len() + memchr::memchr(b'"', &bytes[near.len()..])?))?;
+        from = quote + 1;
+        if !is_escaped(quote) {
+            return Some(from);
+        }
+    }
+}
+
+/// Like [`string`], but `None` where a line break would end the event first.
+#[allow(clippy::inline_always, reason = "a call costs as much as a short string does")]
+#[inline(always)]
+pub fn string_on_one_line(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
+    let at = find(bytes, start + 1, Block::specials)?;
+    if bytes[at] == b'"' { Some((at + 1, true)) } else { Some((rest_on_one_line(bytes, at)?, false)) }
+}
+
+#[inline(never)]
+fn rest_on_one_line(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at = find(bytes, at, |block| block.any_of(*b"\"\\\n\r"))?;
+        match bytes[at..] {
+            [b'"', ..] => return Some(at + 1),
+            [b'\\', b' '..=0xFF, ..] => at += 2,
+            _ => return None,
+        }
+    }
 }
 
 /// The end of a number or a word such as `null`.
@@ -79,30 +66,65 @@ pub fn scalar(bytes: &[u8], start: usize) -> Option<usize> {
     Some(start + rest.iter().take_while(is_numeric).count())
 }
 
-/// The end of an array or object, of which only brackets and strings are read.
-pub fn container(bytes: &[u8], mut at: usize, is_one_line: bool) -> Option<usize> {
-    let mut depth = 0usize;
-    loop {
-        match bytes.get(at)? {
-            b'"' if is_one_line => at = string_on_one_line(bytes, at)?.0 - 1,
-            b'"' => at = string(bytes, at)?.0 - 1,
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' if depth == 1 => return Some(at + 1),
-            b']' | b'}' => depth -= 1,
-            b'\n' | b'\r' if is_one_line => return None,
-            _ => {}
+/// The end of an array or object, of which only brackets and strings are read, 64 bytes at a time.
+pub fn container(bytes: &[u8], start: usize, is_one_line: bool) -> Option<usize> {
+    let (mut depth, mut strings, mut padded) = (0usize, Strings::default(), [0; 64]);
+    for (chunk, at) in bytes[start..].chunks(64).zip((start..).step_by(64)) {
+        let whole = chunk.first_chunk().unwrap_or_else(|| {
+            padded[..chunk.len()].copy_from_slice(chunk);
+            &padded
+        });
+        let outside = !strings.read(positions(whole, [b'"']), positions(whole, [b'\\']));
+        let line_end = if is_one_line { positions(whole, *b"\n\r").trailing_zeros() } else { 64 };
+        let mut brackets = positions(whole, *b"[]{}") & outside;
+        while brackets.trailing_zeros() < line_end {
+            let offset = brackets.trailing_zeros() as usize;
+            depth = if matches!(whole[offset], b'[' | b'{') { depth + 1 } else { depth - 1 };
+            if depth == 0 {
+                return Some(at + offset + 1);
+            }
+            brackets &= brackets - 1;
         }
-        at += 1;
+        if line_end < 64 {
+            break;
+        }
     }
+    None
 }
 
-/// Like [`string`], but `None` where a line break would end the event first.
-#[allow(clippy::inline_always, reason = "a call costs as much as a short string does")]
-#[inline(always)]
-pub fn string_on_one_line(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
-    let (end, is_plain) = string(bytes, start)?;
-    let is_broken = || bytes[start..end].iter().any(|&byte| byte < 0x20);
-    (is_plain || !is_broken()).then_some((end, is_plain))
+/// One bit for each byte, set if it is `wanted`.
+#[inline]
+fn positions<const N: usize>(bytes: &[u8; 64], wanted: [u8; N]) -> u64 {
+    let blocks = bytes.as_chunks().0.iter().rev();
+    blocks.fold(0, |found, block| found << WIDTH | u64::from(Block::new(block).any_of(wanted)))
+}
+
+/// What one run of 64 bytes leaves to the next.
+#[derive(Default)]
+struct Strings {
+    is_open: bool,
+    is_escaping: bool,
+}
+
+impl Strings {
+    /// Takes the positions of a run's quotes and backslashes, and returns those that lie in strings.
+    #[inline]
+    fn read(&mut self, mut quotes: u64, mut backslashes: u64) -> u64 {
+        let mut escaped = u64::from(std::mem::take(&mut self.is_escaping));
+        loop {
+            (quotes, backslashes) = (quotes & !escaped, backslashes & !escaped);
+            if backslashes == 0 {
+                break;
+            }
+            let first = backslashes & backslashes.wrapping_neg();
+            (escaped, backslashes, self.is_escaping) = (first << 1, backslashes ^ first, first >> 63 == 1);
+        }
+        // A byte is in a string if an odd number of quotes stand before it.
+        let parity = [1, 2, 4, 8, 16, 32].iter().fold(quotes, |bits, shift| bits ^ bits << shift);
+        let inside = if self.is_open { !parity } else { parity };
+        self.is_open = inside >> 63 == 1;
+        inside
+    }
 }
 
 #[inline]
@@ -121,4 +143,34 @@ pub fn spaces(bytes: &[u8], mut at: usize) -> usize {
         at += 1;
     }
     at
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_ends_in_the_same_place_wherever_the_blocks_fall() {
+        for tricky in ["", "]", "é", r#"\""#, r"\\", r#"\\\"}"#, r"\\\\"] {
+            for (length, following) in (0..200).flat_map(|length| [(length, 0), (length, 3), (length, 70)]) {
+                let text = format!(r#""{}{tricky}""#, "a".repeat(length));
+                for value in [text.clone(), format!("{{{text}:[{{}},{text}]}}")] {
+                    let source = format!(":{value}{}", "\"]\n".repeat(following));
+                    let (bytes, end) = (source.as_bytes(), Some(1 + value.len()));
+                    let on_any_lines = |bytes| {
+                        if value == text {
+                            string(bytes, 1).map(|(end, _)| end)
+                        } else {
+                            container(bytes, 1, false)
+                        }
+                    };
+                    assert_eq!((on_any_lines(bytes), value_on_one_line(bytes, 1)), (end, end), "{source}");
+                    let cut = &bytes[..value.len()];
+                    assert_eq!((on_any_lines(cut), value_on_one_line(cut, 1)), (None, None), "{source}");
+                    let broken = [cut, b"\n", &bytes[value.len()..]].concat();
+                    assert_eq!(value_on_one_line(&broken, 1), None, "{source}");
+                }
+            }
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! String literals to text and back.
 
-use super::scan::plain_len;
+use super::simd::{Block, WIDTH, find};
 
 /// The text of a literal that is not plain. Invalid UTF-8 reads as U+FFFD, as it does in a browser.
 #[inline]
@@ -19,10 +19,10 @@ pub fn decode<'a>(literal: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
 pub fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
     out.reserve(text.len());
     loop {
-        let found = if text.len() < 16 {
+        let found = if text.len() < WIDTH {
             text.iter().position(|&byte| byte == b'\\')
         } else {
-            memchr::memchr(b'\\', text)
+            find(text, 0, |block| block.any_of([b'\\']))
         };
         let Some(at) = found else { return out.extend_from_slice(text) };
         out.extend_from_slice(&text[..at]);
@@ -72,10 +72,23 @@ pub fn quote(text: impl AsRef<[u8]>) -> String {
 }
 
 #[inline]
-pub(super) fn push_quoted(mut text: &[u8], out: &mut Vec<u8>) {
+pub(super) fn push_quoted(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
+    if text.len() < WIDTH && !text.iter().any(|byte| matches!(byte, b'"' | b'\\' | ..0x20 | 0x80..)) {
+        for &byte in text {
+            out.push(byte);
+        }
+    } else {
+        push_escaped(text, out);
+    }
+    out.push(b'"');
+}
+
+fn push_escaped(mut text: &[u8], out: &mut Vec<u8>) {
     while !text.is_empty() {
-        let plain = plain_len(text);
+        // The last three open the characters that `push_special` may escape.
+        let needs_care = |block: Block| block.controls() | block.any_of(*b"\"\\\xC2\xE2\xED");
+        let plain = find(text, 0, needs_care).unwrap_or(text.len());
         out.extend_from_slice(&text[..plain]);
         text = match text[plain..] {
             [] => break,
@@ -90,7 +103,6 @@ pub(super) fn push_quoted(mut text: &[u8], out: &mut Vec<u8>) {
             _ => push_special(&text[plain..], out),
         };
     }
-    out.push(b'"');
 }
 
 /// Turns JSON whose strings may hold raw surrogates into UTF-8 on one line.

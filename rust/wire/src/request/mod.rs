@@ -3,9 +3,10 @@
 mod quotations;
 mod toolbox;
 
+use std::fmt;
 use std::sync::Arc;
 
-use llm_hygiene_core::{Hygiene, Options, Reasoning, Stream, Tools};
+use llm_hygiene_core::{Hygiene, Options, Quotations, Reasoning, Stream, Tools};
 
 use self::quotations::ToolResults;
 use self::toolbox::Toolbox;
@@ -14,6 +15,9 @@ use crate::json::{Document, Node};
 
 /// A request's body, which its owner need not copy.
 pub type Bytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
+/// Runs work on a request's body that a response sets off, and that may be long however short the response is.
+pub type Runner = fn(body: &[u8], work: &mut (dyn FnMut() + Send));
 
 #[derive(Debug, thiserror::Error)]
 pub enum RequestError {
@@ -35,6 +39,7 @@ pub struct Settings {
     pub may_retry: bool,
     /// The model, if the URL names it.
     pub model: Option<String>,
+    pub runner: Runner,
 }
 
 impl Default for Settings {
@@ -46,6 +51,7 @@ impl Default for Settings {
             retry_empty: false,
             may_retry: false,
             model: None,
+            runner: |_, work| work(),
         }
     }
 }
@@ -91,12 +97,34 @@ pub struct Request {
     toolbox: Toolbox,
     others: Vec<String>,
     has_unseen_tools: bool,
-    results: Arc<ToolResults>,
+    history: Arc<History>,
+}
+
+struct History {
+    body: Bytes,
+    results: ToolResults,
+    runner: Runner,
+}
+
+impl Quotations for History {
+    fn contains(&self, markup: &[u8]) -> bool {
+        let mut is_found = false;
+        if self.results.count() > 0 {
+            (self.runner)((*self.body).as_ref(), &mut || is_found = self.results.contains(markup));
+        }
+        is_found
+    }
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.results.fmt(formatter)
+    }
 }
 
 impl Request {
     pub fn new(api: Api, body: &Bytes, mut settings: Settings) -> Result<Self, RequestError> {
-        let document = Document::parse((**body).as_ref()).ok_or(RequestError::Json)?;
+        let document = Document::parse_request((**body).as_ref()).ok_or(RequestError::Json)?;
         let (request, adapter) = (document.root(), api.adapter());
         if request.get("tools").is_filled() && !request.get("tools").is_array() {
             return Err(RequestError::ToolsNotAList);
@@ -114,7 +142,8 @@ impl Request {
         let toolbox = Toolbox::for_offer(&offer, options);
         let results =
             request.get(adapter.history_key()).items().flat_map(|message| adapter.tool_results(message));
-        let results = Arc::new(ToolResults::new(Arc::clone(body), results.map(Node::range).collect()));
+        let results = ToolResults::new(Arc::clone(body), results.map(Node::range).collect());
+        let history = Arc::new(History { body: Arc::clone(body), results, runner: settings.runner });
         let model = request.get("model").or(request.get("modelId"));
         let has_history =
             [adapter.history_key(), "prompt", "previous_response_id"].map(|key| request.get(key));
@@ -134,7 +163,7 @@ impl Request {
             has_unseen_tools: offer.has_unseen_tools || toolbox.has_unreadable,
             toolbox,
             others: offer.others,
-            results,
+            history,
         })
     }
 
@@ -147,13 +176,13 @@ impl Request {
     }
 
     pub(crate) fn stream(&self) -> Stream {
-        self.hygiene().stream_with(self.results.clone())
+        self.hygiene().stream_with(self.history.clone())
     }
 
     pub(crate) fn reasoning_stream(&self) -> Stream {
         let options = self.hygiene().options();
         let options = Options { starts_in_reasoning: true, reasoning: Reasoning::Split, ..options.clone() };
-        Hygiene::new(self.tools().clone(), options).stream_with(self.results.clone())
+        Hygiene::new(self.tools().clone(), options).stream_with(self.history.clone())
     }
 
     /// Whether a native call of that name may be right, although it is none of `tools`.
@@ -163,13 +192,13 @@ impl Request {
 
     /// How many calls the history has answered.
     pub(crate) fn earlier_calls(&self) -> usize {
-        self.results.count()
+        self.history.results.count()
     }
 }
 
 /// The model that a request's body names.
 pub fn model_of(body: &[u8]) -> Option<String> {
-    let document = Document::parse(body)?;
+    let document = Document::parse_request(body)?;
     let model = document.root().get("model");
     model.is_string().then(|| model.name().into_owned())
 }

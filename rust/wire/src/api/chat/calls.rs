@@ -125,9 +125,13 @@ impl ToolCalls {
             sink.pattern.is_unique = true;
         }
         if found.is_some() && function.get("name").is_filled() {
-            sink.turns[turn].calls[call].extend_name(&function.get("name").text());
+            let native = &mut sink.turns[turn].calls[call];
+            native.extend_name(&function.get("name").text());
+            // Under the call's own id, a name that has gone out unchanged can come any number of times.
+            let has_own_id = !known.has_new_id && !known.id.is_empty() && known.id == *entry.get("id").text();
+            let is_settled = has_own_id && native.has_sent_name && native.new_name().is_none();
             sink.changes.marks.push(Mark::Name { turn, call, slot: Slot::of(function, "name") });
-            sink.pattern.is_unique = true;
+            sink.pattern.is_unique |= !is_settled;
         }
         sink.feed_call(turn, call, function, "arguments", Form::Text);
         true
