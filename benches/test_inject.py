@@ -111,11 +111,12 @@ def test_inject_after_compaction(race, api, shape):
     race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=len(kept) // 2)
 
 
-def test_inject_after_compaction_of_short_messages(race, api):
+@pytest.mark.parametrize("dropped", [2, 10_000])
+def test_inject_after_compaction_of_short_messages(race, api, dropped):
     """The worst case: `json.dumps` has little to do, and every other message gets a text."""
     messages = [{"role": ("user", "assistant")[n % 2], "content": f"Message {n}."} for n in range(20_001)]
     ledger = {}
     inject(request_for(api, messages[:-2]), api=api, stable=STABLE, ledger=ledger)
-    stored, request = json.dumps(ledger), request_for(api, [messages[0], *messages[10_001:]])
-    work = f"`inject` after compaction: {api}, 20,000 of two words"
+    stored, request = json.dumps(ledger), request_for(api, [messages[0], *messages[1 + dropped :]])
+    work = f"`inject` after compaction: {api}, {dropped:,} dropped of 20,000 of two words"
     race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=1)

@@ -231,7 +231,7 @@ def _with_rows(
     messages: list[Any], rows: list[Any], api: object, place_apart: Callable[[int], list[Any]]
 ) -> list[dict[str, Any]]: ...
 def _align(
-    old: str, rows: list[Any], new: str, instructions: int, last_turn: int, expects_turn: bool
+    old: str, rows: list[Any], new: str, instructions: int, turns: tuple[int, int], expects_turn: bool
 ) -> tuple[int, list[Any], list[int], bool]: ...
 
 @final

@@ -7,7 +7,7 @@ of the previous one, and demands its own result wherever they all agree.
 import json
 import random
 from dataclasses import dataclass, field
-from itertools import combinations, count
+from itertools import combinations, combinations_with_replacement, count
 
 import pytest
 
@@ -58,7 +58,7 @@ def send(history, api, ledger, step):
     return [[text.partition(">")[0] for text in repr(message).split("<")[1:]] for message in result[key]]
 
 
-def edits(history):
+def edits(history, longest_summary=3):
     """Every history that one edit leaves, by the edit's name, with or without one more turn."""
     users = range(0, len(history), 2)
     spans = list(combinations(users, 2))
@@ -75,29 +75,25 @@ def edits(history):
         "window": [history[start:] for start in users[1:]],
         "fork": [history[: end + 1] for end in users[:-1]],
         "cut": [history[: start + 1] + history[end + 1 :] for start, end in spans],
-        # A summary of one or two messages takes the place of any stretch, so that the roles still alternate.
+        # A summary takes the place of any stretch, even an empty one, so that the roles still alternate.
         "compact": [
-            [
-                *history[:start],
-                *[SUMMARY, REPLY, SUMMARY][start % 2 :][: 2 - (end - start) % 2],
-                *history[end:],
-            ]
-            for start, end in combinations(range(len(history) + 1), 2)
+            [*history[:start], *([SUMMARY, REPLY] * 3)[start % 2 :][:length], *history[end:]]
+            for start, end in combinations_with_replacement(range(len(history) + 1), 2)
+            for length in range(2 - (end - start) % 2, longest_summary + 1, 2)
         ],
     }
-    return {
-        name: [each + more for each in outcomes for more in ([], [REPLY, INPUT])]
-        for name, outcomes in edited.items()
-        if outcomes
+    outcomes = {
+        name: [each + more for each in histories for more in ([], [REPLY, INPUT])]
+        for name, histories in edited.items()
     }
+    # The ledger does not see every request, so a window may have slid by two turns.
+    outcomes["long slide"] = [[*window, REPLY, INPUT, REPLY, INPUT] for window in edited["window"]]
+    return {name: histories for name, histories in outcomes.items() if histories}
 
 
 def readings(old, new):
     """The different texts that `new` could owe to `old`."""
     written_once = {message.content for message in old if message.content.startswith("unique")}
-
-    # The ledger cannot know that it has seen every request, so a window may have slid by two turns.
-    long_slides = [[*old[start:], REPLY, INPUT, REPLY, INPUT] for start in range(2, len(old), 2)]
 
     def fits(item, message):
         if isinstance(item, Message):
@@ -106,7 +102,8 @@ def readings(old, new):
 
     return {
         tuple(tuple(item.texts) if isinstance(item, Message) else () for item in outcome)
-        for outcomes in (*edits(old).values(), long_slides)
+        # Nothing says where a summary ends, so it may also take in what looks like a new turn.
+        for outcomes in edits(old, longest_summary=5).values()
         for outcome in outcomes
         if len(outcome) == len(new) and all(map(fits, outcome, new))
     }

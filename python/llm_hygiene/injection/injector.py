@@ -101,8 +101,7 @@ class Injector:
                 if text := unless_blank(self.stable(messages[index]), "the result of stable"):
                     rows[index + 1] = placement.stable_row(messages[index], text)
         elif text := unless_blank(self.stable, "stable"):
-            for index in indexes:
-                rows[index + 1] = placement.stable_row(messages[index], text)
+            placement.add_stable(rows, messages, indexes, text)
 
 
 def unless_blank(text: object, name: str) -> str | None:

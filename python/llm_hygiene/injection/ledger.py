@@ -107,7 +107,8 @@ class Ledger:
         may_have_slid = old == new and expects_turn and history.version == VERSION
         if old.startswith(new) and not may_have_slid:
             return _Match(history, len(messages), history.rows[: len(messages) + 1], (), is_repeat=True)
-        hints = (end_of_instructions(messages), last_turn, expects_turn)
+        turns = (start_of_last_turn(messages[:last_turn]), last_turn)
+        hints = (end_of_instructions(messages), turns, expects_turn)
         match = _Match(history, *_align(old, history.rows, new, *hints))
         return match._replace(is_repeat=old == new and not match.unseen)
 
@@ -153,6 +154,6 @@ class Ledger:
 def _has_same_reply(old: str, new: str, messages: list[Json], last_turn: int) -> bool:
     """Whether the request's last reply is surely one of the old history's, and so not a new one."""
     reply = messages[last_turn : last_turn + 1]
-    if not last_turn or old.count(new[last_turn * DIGITS : (last_turn + 1) * DIGITS]) != 1:
+    if not last_turn or not (len(repr(reply)) >= DISTINCTIVE_CHARS or holds_signed_thinking(reply)):
         return False
-    return len(repr(reply)) >= DISTINCTIVE_CHARS or holds_signed_thinking(reply)
+    return old.count(new[last_turn * DIGITS : (last_turn + 1) * DIGITS]) == 1

@@ -39,6 +39,16 @@ class Placement:
         place = STRING if self._keeps_strings and not isinstance(content, list) else BLOCK
         return [place, self._set_apart(text, place) if content else text]
 
+    def add_stable(self, rows: Rows, messages: list[Json], indexes: list[int], text: str) -> None:
+        """The same text for many messages. Those with a string of content, as most are, share one row."""
+        key = self._api.content_key
+        shared = self.stable_row({key: text}, text)
+        for index in indexes:
+            content = messages[index].get(key)
+            rows[index + 1] = (
+                shared if content and type(content) is str else self.stable_row(messages[index], text)
+            )
+
     def with_volatile(self, row: Row | None, message: Json | None, text: str) -> Row:
         """`row` and one more text. `message` is None for the row ahead of all messages."""
         if row:

@@ -26,6 +26,8 @@ pub struct Hints {
     pub instructions: usize,
     /// Where the model's last reply begins, which is where the previous request would have ended.
     pub last_turn: usize,
+    /// Where the reply before that begins.
+    pub turn_before: usize,
     /// Whether there is a sign that the conversation has moved on, so that the last turn is likely new.
     pub expects_turn: bool,
 }
@@ -63,12 +65,18 @@ pub fn align(old: &[u64], new: &[u64], hints: &Hints) -> (isize, Vec<Run>) {
     let doubt = usize::from(prefix > head && old.len() == new.len() && prefix < last_turn);
     let credit = if hints.expects_turn { (new.len() - last_turn).saturating_sub(doubt) } else { 0 };
 
-    let mut same_start = start();
-    same_start.pair(head, head, prefix - head);
-    same_start.fill(prefix..old.len(), prefix..new.len());
+    // No search for unique messages can improve on a reading that explains them all with one edit.
+    let needs_search =
+        !next_turn.as_ref().is_some_and(|reading| reading.paired() + credit == new.len() && reading.edits() <= 1);
+    let same_start = needs_search.then(|| {
+        let mut reading = start();
+        reading.pair(head, head, prefix - head);
+        reading.fill(prefix..old.len(), prefix..new.len());
+        reading
+    });
 
     // An equal start may be chance: "go, r1, go, r2" has lost two messages if it is now "go, r2".
-    let by_unique_messages = (prefix > head).then(|| {
+    let by_unique_messages = (needs_search && prefix > head).then(|| {
         let mut reading = start();
         reading.fill(head..old.len(), head..new.len());
         reading
@@ -83,9 +91,9 @@ pub fn align(old: &[u64], new: &[u64], hints: &Hints) -> (isize, Vec<Run>) {
     let is_window =
         (prefix..last_turn).contains(&end) && same_end.as_ref().is_some_and(|reading| reading.edits() == 0);
 
-    [
+    let best = [
         (next_turn, credit),
-        (Some(same_start), 0),
+        (same_start, 0),
         (by_unique_messages, 0),
         (Some(in_place), 0),
         (same_end, if is_window { credit } else { 0 }),
@@ -99,8 +107,20 @@ pub fn align(old: &[u64], new: &[u64], hints: &Hints) -> (isize, Vec<Run>) {
         Some((reading.paired() + credit, reading))
     })
     .map(|(explained, reading)| (explained.cast_signed() - reading.edits().cast_signed(), explained, reading))
-    .min_by_key(|&(score, explained, _)| Reverse((score, explained)))
-    .map_or_else(Default::default, |(score, _, reading)| (score, reading.runs))
+    .min_by_key(|&(score, explained, _)| Reverse((score, explained)));
+    let (score, explained, best) = best.expect("some readings always exist");
+
+    // A request in between went unseen, and the window has slid by two turns. That is likelier than two edits.
+    let turn_before = hints.turn_before.clamp(head, last_turn);
+    let kept = &new[head..turn_before];
+    let is_one_edit = best.edits() == 0 && explained > 0
+        || best.edits() + usize::from(best.has_slid()) == 1 && explained + last_turn >= new.len() + turn_before;
+    if hints.expects_turn && !is_one_edit && !kept.is_empty() && old[head..].ends_with(kept) {
+        let mut slid = start();
+        slid.pair(old.len() - kept.len(), head, kept.len());
+        return (score, slid.runs);
+    }
+    (score, best.runs)
 }
 
 struct Reading<'a> {
@@ -124,6 +144,11 @@ impl Reading<'_> {
             (old, new) = (run.old + run.len, run.new + run.len);
         }
         edits + usize::from(old < self.old.len())
+    }
+
+    /// Whether the oldest messages were dropped.
+    fn has_slid(&self) -> bool {
+        self.runs.iter().any(|run| run.new == self.head && run.old > self.head)
     }
 
     /// A last turn that is paired apart from what precedes it is new if it only echoes the old history: its
@@ -242,7 +267,7 @@ fn unique_pairs(old: &[u64], new: &[u64]) -> Vec<(usize, usize)> {
     }
     let mut twins = vec![Twin::None; new.len()];
     let mut first = FxHashMap::with_capacity_and_hasher(new.len(), rustc_hash::FxBuildHasher);
-    for (index, message) in new.iter().enumerate() {
+    for (index, &message) in new.iter().enumerate() {
         let earlier = *first.entry(message).or_insert(index);
         if earlier != index {
             twins[earlier] = Twin::Ambiguous;

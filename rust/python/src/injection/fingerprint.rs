@@ -19,6 +19,8 @@ const SCALAR: u64 = 2;
 const LIST: u64 = 3;
 const OBJECT: u64 = 4;
 
+#[allow(clippy::inline_always, reason = "for a fixed length, the hash is a few instructions")]
+#[inline(always)]
 fn hash(bytes: &[u8], seed: u64) -> u64 {
     XxHash3_64::oneshot_with_seed(seed, bytes)
 }
@@ -48,16 +50,17 @@ fn of_value(value: &Bound<PyAny>, part: Part, plain: &Bound<PyAny>, depth: usize
     if depth > MAX_DEPTH {
         return Err(PyValueError::new_err(format!("messages may be nested {MAX_DEPTH} levels deep at most")));
     }
-    if let Ok(text) = value.cast::<PyString>() {
+    // An exact type shows without a call into the interpreter.
+    if let Ok(fields) = value.cast_exact::<PyDict>() {
+        return of_fields(fields, part, plain, depth);
+    }
+    if let Ok(text) = value.cast_exact::<PyString>().or_else(|_| value.cast()) {
         let text = encode(text)?;
         return Ok(match part {
             Part::Content if text.is_empty() => None,
             Part::Content => Some(chain(LIST, chain(OBJECT, hash(b"text", hash(&text, STRING))))),
             _ => Some(hash(&text, STRING)),
         });
-    }
-    if let Ok(fields) = value.cast::<PyDict>() {
-        return of_fields(fields, part, plain, depth);
     }
     if let Ok(items) = value.cast::<PyList>() {
         let item_part = if part == Part::Content { Part::Block } else { Part::Data };

@@ -27,6 +27,11 @@ fn field<'py>(holder: &Bound<'py, PyAny>, key: &Bound<'py, PyString>) -> Option<
     holder.cast_exact::<PyDict>().ok()?.get_item(key).ok()?
 }
 
+/// What a row holds after its place.
+fn texts<'py>(row: &Bound<'py, PyList>) -> impl Iterator<Item = Bound<'py, PyAny>> {
+    (1..row.len()).filter_map(|index| row.get_item(index).ok())
+}
+
 fn indexes(messages: &Bound<PyList>, is_wanted: impl Fn(&Bound<PyAny>) -> bool) -> Vec<usize> {
     messages.iter().enumerate().filter(|(_, message)| is_wanted(message)).map(|(index, _)| index).collect()
 }
@@ -63,8 +68,9 @@ pub fn marked_messages(messages: &Bound<PyList>, marker: &Bound<PyString>) -> Ve
         };
         blocks.iter().any(|block| {
             // Most blocks have a type and a text, and no more.
-            let is_bare = block.cast::<PyDict>().is_ok_and(|block| block.len() == 2)
-                && field(&block, intern!(block.py(), "text")).is_some();
+            let is_bare = block.cast_exact::<PyDict>().is_ok_and(|block| {
+                block.len() == 2 && block.contains(intern!(block.py(), "text")).is_ok_and(|has_text| has_text)
+            });
             !is_bare
                 && (field(&block, marker).is_some()
                     || (levels > 1
@@ -85,11 +91,11 @@ pub fn marked_messages(messages: &Bound<PyList>, marker: &Bound<PyString>) -> Ve
 pub fn are_rows(rows: &Bound<PyList>, places: Vec<String>) -> bool {
     let is_place =
         |place: Bound<PyAny>| string(&place).is_some_and(|place| places.iter().any(|known| known == place));
-    rows.iter().all(|row| match row.cast::<PyList>() {
-        Ok(row) => {
-            row.get_item(0).is_ok_and(is_place) && row.iter().all(|text| text.is_instance_of::<PyString>())
-        }
-        Err(_) => row.is_none(),
+    rows.iter().all(|row| {
+        row.is_none()
+            || row.cast::<PyList>().is_ok_and(|row| {
+                row.get_item(0).is_ok_and(is_place) && texts(row).all(|text| text.is_instance_of::<PyString>())
+            })
     })
 }
 
@@ -150,24 +156,23 @@ fn append<'py>(
     let py = holder.py();
     let text_block = |text: Bound<'py, PyAny>| {
         let block = api.empty_text_block.copy()?;
-        block.set_item(intern!(py, "text"), text).map(|()| block)
+        block.set_item(intern!(py, "text"), text).map(|()| block.into_any())
     };
     let copy = holder.copy()?;
     let content = holder.get_item(key)?.filter(|content| !content.is_none());
     let content = content.unwrap_or_else(|| intern!(py, "").clone().into_any());
-    let blocks = if let Ok(blocks) = content.cast::<PyList>() {
-        blocks.get_slice(0, blocks.len())
+    let mut blocks = Vec::with_capacity(4);
+    if let Ok(own) = content.cast::<PyList>() {
+        blocks.extend(own);
     } else if keeps_string {
-        copy.set_item(key, row.iter().skip(1).try_fold(content, |joined, text| joined.add(text))?)?;
+        copy.set_item(key, texts(row).try_fold(content, |joined, text| joined.add(text))?)?;
         return Ok(copy);
     } else if content.is_truthy()? && (api.takes_blank_text || !is_blank(&content)) {
-        PyList::new(py, [text_block(content)?])?
-    } else {
-        PyList::empty(py)
-    };
-    for text in row.iter().skip(1) {
+        blocks.push(text_block(content)?);
+    }
+    for text in texts(row) {
         if text.is_truthy()? {
-            blocks.append(text_block(text)?)?;
+            blocks.push(text_block(text)?);
         }
     }
     copy.set_item(key, blocks)?;

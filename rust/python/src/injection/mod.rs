@@ -17,7 +17,7 @@ pub fn fingerprints(messages: &Bound<PyList>, plain: &Bound<PyAny>) -> PyResult<
     for message in messages {
         hashes.extend(fingerprint::of_message(&message, plain)?.to_be_bytes());
     }
-    Ok(base16ct::lower::encode_string(&hashes))
+    Ok(const_hex::encode(hashes))
 }
 
 /// The reading's score; the rows, moved to where their messages now are; the indexes of the new messages;
@@ -30,12 +30,12 @@ pub fn align<'py>(
     rows: &Bound<'py, PyList>,
     new: &str,
     instructions: usize,
-    last_turn: usize,
+    turns: (usize, usize),
     expects_turn: bool,
 ) -> PyResult<Alignment<'py>> {
-    let (py, old, new) = (rows.py(), parse(old)?, parse(new)?);
+    let (py, old, new, (turn_before, last_turn)) = (rows.py(), parse(old)?, parse(new)?, turns);
     let (score, runs) =
-        alignment::align(&old, &new, &alignment::Hints { instructions, last_turn, expects_turn });
+        alignment::align(&old, &new, &alignment::Hints { instructions, last_turn, turn_before, expects_turn });
     // The first row stands ahead of all messages.
     let mut moved = vec![None; new.len() + 1];
     moved[0] = Some(rows.get_item(0)?);
@@ -51,7 +51,7 @@ pub fn align<'py>(
 }
 
 fn parse(fingerprints: &str) -> PyResult<Vec<u64>> {
-    let bytes = base16ct::lower::decode_vec(fingerprints)
+    let bytes = const_hex::decode(fingerprints)
         .map_err(|_| PyValueError::new_err("ledger.messages is damaged: it must be hexadecimal digits"))?;
     Ok(bytes.as_chunks().0.iter().map(|&hash| u64::from_be_bytes(hash)).collect())
 }
