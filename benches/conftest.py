@@ -13,6 +13,18 @@ from measure import Row, Side, p50_p99_worst, take_turns
 
 RESULTS = pytest.StashKey[report.Results]()
 BASELINE = pytest.StashKey[report.Results]()
+# The tables, from what matters most to a server's owner.
+ORDER = [
+    "served",
+    "proxy",
+    "per_event",
+    "per_delta",
+    "per_text",
+    "per_process",
+    "loops",
+    "inject",
+    "rust_crates",
+]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -33,11 +45,19 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError(f"--against: {saved} is not a saved run: {error}") from error
 
 
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    items.sort(key=lambda item: ORDER.index(item.path.stem.removeprefix("test_")))
+
+
 @pytest.fixture
-def record(request: pytest.FixtureRequest) -> Callable[[Row], None]:
-    """Adds a row to the table that the first line of the module's docstring names."""
-    section = request.module.__doc__.splitlines()[0].rstrip(".")
-    return lambda row: request.config.stash[RESULTS].setdefault(section, []).append(row)
+def recorded(request: pytest.FixtureRequest) -> list[Row]:
+    """The rows so far of the table that the first line of the module's docstring names."""
+    return request.config.stash[RESULTS].setdefault(request.module.__doc__.splitlines()[0].rstrip("."), [])
+
+
+@pytest.fixture
+def record(recorded: list[Row]) -> Callable[[Row], None]:
+    return recorded.append
 
 
 @pytest.fixture
@@ -70,7 +90,8 @@ def race(
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
-    results, path = config.stash[RESULTS], config.getoption("save")
+    results = {section: rows for section, rows in config.stash[RESULTS].items() if rows}
+    path = config.getoption("save")
     if not results:
         return
     terminalreporter.write_line("\n" + report.markdown(results, config.stash[BASELINE]))

@@ -12,18 +12,21 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from real_texts import SOURCES, real_text
+
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SIZES = {
     "100B": 100,
     "1KB": 10**3,
     "2KB": 2000,
     "10KB": 10**4,
+    "20KB": 20_000,
     "100KB": 10**5,
     "200KB": 200_000,
     "1MB": 10**6,
     "10MB": 10**7,
 }
-PROSE_KINDS = ["english", "markdown", "html", "chinese"]
+PROSE_KINDS = ["english", "chinese", *SOURCES]
 
 # One dialect for each way of writing a call's body. Every one calls write_file(path, content).
 DIALECTS = {
@@ -89,7 +92,9 @@ class Sample:
 
 
 def prose(kind: str, size: str) -> Sample:
-    """A text from texts/, repeated with its words reshuffled so that a branch predictor cannot learn it."""
+    """A real text; or one from texts/, repeated with its words reshuffled so that no predictor learns it."""
+    if kind in SOURCES:
+        return Sample(real_text(kind, SIZES[size]), shown=real_text(kind, SIZES[size]))
     source = (Path(__file__).parent / "texts" / f"{kind}.txt").read_text(encoding="utf-8")
     pieces = re.split(r"(?<= )([a-z]+)(?= )", source)
     words, shuffler, copies = pieces[1::2], random.Random(0), []

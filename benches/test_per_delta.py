@@ -55,7 +55,7 @@ def test_feed_call_vllm(race, dialect, size):
 @pytest.mark.parametrize("dialect", ["kimi", "dsml"])
 def test_feed_small_call_vllm(race, dialect):
     sides = (replace(streaming(parser, call(dialect, "100B")), units=1) for parser in (Ours(), Vllm(dialect)))
-    race(f"`stream()` to `finish()`: {dialect} call, 100B", *sides, target=3, per="turn")
+    race(f"`stream()` to `finish()`: {dialect} call, 100B", *sides, target=4, per="turn")
 
 
 @pytest.mark.parametrize("peer", [Sglang, Transformers])

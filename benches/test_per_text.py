@@ -3,14 +3,19 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from statistics import geometric_mean
 
 import pytest
 
 import llm_hygiene
-from corpus import DIALECTS, PROSE_KINDS, TOOLS, call, prose
+from corpus import DIALECTS, TOOLS, Sample, call, prose
 from llm_hygiene import Hygiene
-from measure import Side
+from measure import Row, Side
 from parsers import Ours, Vllm, check, whole
+from real_texts import SOURCES
+
+LEAST_ON_REAL_TEXT = 0.7
 
 
 def race_whole(race, label, sample, peer=None, target=None):
@@ -18,8 +23,33 @@ def race_whole(race, label, sample, peer=None, target=None):
     race(f"`Hygiene.clean`: {label}", *sides, target=target, per="text")
 
 
+@pytest.mark.parametrize("ending", ["", " and a call", " and an end token"])
+@pytest.mark.parametrize("size", ["2KB", "20KB", "200KB"])
+@pytest.mark.parametrize("kind", SOURCES)
+def test_clean_real_vllm(race, kind, size, ending):
+    ours = theirs = prose(kind, size)
+    if "call" in ending:
+        small = call("kimi", "100B")
+        ours = theirs = Sample(f"{ours.text}\n\n{small.text}", ours.shown, small.calls)
+    elif ending:
+        # The peer leaves it in the text.
+        ours = replace(ours, text=f"{ours.text}<|im_end|>")
+        theirs = replace(ours, shown=ours.text)
+    sides = whole(Ours(), ours), whole(Vllm(), theirs)
+    race(f"`Hygiene.clean`: {kind}, {size}{ending}", *sides, target=LEAST_ON_REAL_TEXT, per="text")
+
+
+def test_clean_real_vllm_mean(record, recorded):
+    rows = [row for row in recorded if row.target == LEAST_ON_REAL_TEXT]
+    if not rows:
+        pytest.skip("no real text was timed")
+    ours, theirs = geometric_mean(row.ours for row in rows), geometric_mean(row.peer for row in rows)
+    work = f"`Hygiene.clean`: the geometric mean of these {len(rows)}"
+    record(Row(work, "ns/text", ours, Vllm.name, theirs, target=2))
+
+
 @pytest.mark.parametrize(
-    ("kind", "size"), [("english", "100B"), ("english", "10MB"), *((kind, "200KB") for kind in PROSE_KINDS)]
+    ("kind", "size"), [("english", "100B"), ("english", "200KB"), ("english", "10MB"), ("chinese", "200KB")]
 )
 def test_clean_prose_vllm(race, kind, size):
     race_whole(race, f"{kind}, {size}", prose(kind, size), Vllm(), target=2)

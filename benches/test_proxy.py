@@ -153,7 +153,7 @@ async def per_event(server, streams, pace):
 def long_request():
     """A conversation of 100 messages and the usual tools, in 200 KB."""
     request = traffic.request("openai-chat")
-    text = prose("markdown", "200KB").text
+    text = prose("READMEs", "200KB").text
     while len(json.dumps(request)) < 200_000:
         at = len(request["messages"])
         role = ["user", "assistant"][at % 2]
