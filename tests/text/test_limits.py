@@ -52,6 +52,7 @@ def capped(start, unit, repeats=1_000_000):
             for unit in ["[User]: hi\n", "<|im_end|>", "</think>", "<think>", "\x3c/invoke>"]
         ),
         ("", "<tool_call>", "truncated"),
+        (f"<tool_call><function=save><parameter=body>{' ' * 100_000}x", " <parameter=body> y", "too_large"),
         ("", "x <function_calls> y ", "answer"),
         ("", "<tool_call> x\n", "malformed"),
         ("", "<function=ping>{}</function>", "too_large"),

@@ -24,4 +24,4 @@ def test_row(cell, result):
     elif result == "withheld":
         assert ("call", CALL) in turn.removed
     else:
-        assert turn.text == (text if result == "text" else result.strip("`"))
+        assert turn.text == (text if result == "text" else result.strip("`").replace("⏎", "\n"))

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
-ApiName = Literal["openai-chat", "openai-responses", "anthropic", "ollama", "gemini", "bedrock"]
+from llm_hygiene import _options
+
+ApiName = _options.Api
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
 

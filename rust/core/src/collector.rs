@@ -31,9 +31,9 @@ impl Sink for Collector {
             Event::Text(text) => self.text.extend_from_slice(text),
             Event::Reasoning(text) => self.reasoning.extend_from_slice(text),
             Event::Removed { kind, text, continues } => self.remove(kind, text, continues),
-            Event::Calls { dialect, mut calls, may_be_copy } => {
+            Event::Calls { dialect, first_call, mut calls, may_be_copy } => {
                 if may_be_copy
-                    && self.dialect.as_ref().is_some_and(|first| format_of(first) != format_of(&dialect))
+                    && self.dialect.as_ref().is_some_and(|first| *first != dialect && **first != *first_call)
                 {
                     calls
                         .retain(|call| !self.calls.iter().take(MOST_COMPARED).any(|earlier| earlier == call));
@@ -93,9 +93,4 @@ impl Collector {
             self.removed.pop_if(|(_, kept)| kept.is_empty());
         }
     }
-}
-
-/// The row `functionary-first` is how `functionary` writes its first call.
-fn format_of(dialect: &str) -> &str {
-    dialect.trim_end_matches("-first")
 }

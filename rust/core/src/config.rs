@@ -1,8 +1,8 @@
 //! All that stays the same from turn to turn.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::grammar::{Grammar, Match, RowSet};
+use crate::grammar::{Grammar, Match, RowSet, Sieve};
 use crate::options::Options;
 use crate::scan::Classes;
 use crate::tools::Tools;
@@ -16,6 +16,7 @@ pub struct Config {
     pub policy: Policy,
     pub tools: Tools,
     pub options: Options,
+    sieve: OnceLock<Sieve>,
 }
 
 /// Which jobs the engine does.
@@ -69,7 +70,21 @@ impl Config {
         for label in &options.role_labels {
             classes.add_marker_start(label.as_bytes()[0]);
         }
-        Self { classes, grammar, policy, tools, options }
+        Self { classes, grammar, policy, tools, options, sieve: OnceLock::new() }
+    }
+
+    /// Passes the start of all markup: markers, role labels, and a tool's name, also as a tag.
+    pub fn sieve(&self) -> &Sieve {
+        self.sieve.get_or_init(|| {
+            let names = || self.tools.declared().iter().map(|tool| tool.name().as_bytes());
+            let tags = names().map(|name| [b"<", &name[..name.len().min(3)]].concat());
+            self.grammar
+                .markup_sieve
+                .clone()
+                .with(&self.options.role_labels)
+                .with(names().filter(|name| !name.is_empty()))
+                .with(tags)
+        })
     }
 
     pub fn reads_markerless(&self) -> bool {

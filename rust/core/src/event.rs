@@ -17,6 +17,8 @@ pub enum Event<'a> {
     /// One piece of call markup, with its whole, declared calls. A form without a marker `may_be_copy` of a call in another dialect.
     Calls {
         dialect: Arc<str>,
+        /// What the dialect is called in a turn's first call, if that differs.
+        first_call: &'a str,
         calls: Vec<Call>,
         may_be_copy: bool,
     },

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::config::{Config, Policy};
 use crate::options::{Options, Quotations, Reasoning};
-use crate::prefilter::may_hold_markup;
+use crate::prefilter::Suspect;
 use crate::stream::Stream;
 use crate::tools::Tools;
 use crate::turn::Turn;
@@ -54,11 +54,20 @@ impl Hygiene {
 
     /// Whether the whole `text` is plainly an answer with nothing to remove.
     pub fn is_plain(&self, text: &[u8]) -> bool {
-        !may_hold_markup(&self.0, text)
+        Suspect::find(&self.0, text).is_none()
     }
 
     /// Like [`Self::clean`], but spares the copy: `None` if `text` [is plain](Self::is_plain).
     pub fn clean_if_needed(&self, text: &[u8]) -> Option<Turn> {
-        (!self.is_plain(text)).then(|| self.stream().finish_with(text, false))
+        let (kept, mut turn) = self.clean_end(text)?;
+        turn.text.splice(..0, text[..kept].iter().copied());
+        Some(turn)
+    }
+
+    /// Like [`Self::clean_if_needed`], but spares the copy of prose that only markup follows. If the length is not 0,
+    /// the turn's text is empty, and stands for that many bytes of `text`.
+    pub fn clean_end(&self, text: &[u8]) -> Option<(usize, Turn)> {
+        let ending = Suspect::find(&self.0, text)?.read_ending(&self.0);
+        Some(ending.unwrap_or_else(|| (0, self.stream().finish_with(text, false))))
     }
 }

@@ -32,7 +32,7 @@ mod turn;
 mod vetting;
 mod words;
 
-pub use arguments::{decode_json_string, push_json_string};
+pub use arguments::push_json_string;
 pub use custom::{Dialect, Dialects};
 pub use engine::most_held;
 pub use grammar::{SampleError, dialects};

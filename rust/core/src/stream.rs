@@ -7,6 +7,7 @@ use crate::config::Config;
 use crate::engine::{Engine, Lane, State};
 use crate::event::{Event, Sink};
 use crate::options::Quotations;
+use crate::read::Place;
 use crate::scan::{Input, Stops};
 use crate::turn::{Call, Turn};
 
@@ -59,6 +60,18 @@ impl Stream {
             stops: Stops::EVERY_BYTE,
             unread: 0,
         }
+    }
+
+    /// A stream that starts at a line in mid-answer, after prose that it has not read.
+    pub(crate) fn after_text(config: Arc<Config>, place: Place) -> Self {
+        let mut stream = Self::new(config, None);
+        stream.state.skip_to(place);
+        stream
+    }
+
+    /// Whether a line has spoken for the user, or may have started a dialogue.
+    pub(crate) fn has_heard_user(&self) -> bool {
+        self.state.has_heard_user()
     }
 
     #[allow(clippy::inline_always, reason = "a call costs as much as the lanes do")]

@@ -25,7 +25,7 @@ const CONTROL_SAMPLES: [&str; 4] = [
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum DialectError {
-    #[error("a dialect's name must be 1 to {LONGEST_NAME} letters, digits or marks of `-_.`")]
+    #[error("a dialect's name must be 1 to {LONGEST_NAME} letters, digits, spaces or marks of `-_.`")]
     Name,
     #[error("there is a dialect called {0:?} already")]
     Taken(String),

@@ -39,6 +39,10 @@ pub const PREDICATES: &[&str] = &[
     "означает", "就是", "是一个", "是一种", "是调用", "是格式", "表示", "会调用", "は、", "という",
 ];
 
+/// The last eight bytes of a refusal to make the call after it: "I will not run".
+pub const REFUSALS: [&[u8; 8]; 7] =
+    [b"not run ", b"n't run ", b"ver run ", b"not use ", b"n't use ", b"ot call ", b"'t call "];
+
 /// What follows a token in a sentence about it.
 pub const TOKEN_WORDS: &[&str] = &["and", "or", "tag", "tags", "token", "tokens", "marker", "markers"];
 
@@ -190,6 +194,21 @@ pub fn announces_example(text: &[u8]) -> bool {
         ending.last() == words.last()
             && (words.ends_with(ending) || words.len() > 4 && ending.ends_with(words))
     })
+}
+
+/// Whether `text` starts with a verb in the third person, as far as its spelling shows: "pings the host".
+pub fn leading_verb(text: &[u8], last: bool) -> Match<usize> {
+    const LONGEST: usize = 16;
+    let length = text.iter().take(LONGEST).take_while(|byte| byte.is_ascii_lowercase()).count();
+    match text.split_at(length) {
+        (_, []) if !last => Match::Partial,
+        ([_, _, .., before, b's'], [b' ', ..])
+            if !b"aisuy".contains(before) && &text[..length] != b"thanks" =>
+        {
+            Match::Yes(length)
+        }
+        _ => Match::No,
+    }
 }
 
 /// Whether `letter` is of a script that has no spaces between its words.

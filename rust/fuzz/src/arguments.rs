@@ -41,7 +41,7 @@ fn mend(tool: &Tool, deltas: &[&str]) -> (Vec<u8>, bool, Ending) {
     let is_verbatim = mender.is_verbatim();
     let mut ending = mender.finish();
     sent.append(&mut ending.rest);
-    (sent, is_verbatim, Ending { rest_as_it_came: None, ..ending })
+    (sent, is_verbatim, ending)
 }
 
 /// Every split gives the result of the whole. What is not mended is as it came, and what is mended is healthy.

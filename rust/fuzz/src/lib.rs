@@ -14,7 +14,8 @@ const SCHEMA: &str = r##"{"type": "object", "properties": {"city": {"type": "str
 const EXTRAS: &str = "<think> </think> ◁think▷ ◁/think▷ <|channel|>analysis<|message|> <|channel|>final<|message|> \
     <|end|> <|start|>assistant <|close|>response<|sep|> <|im_end|> <|im_start|>user <|im_start|>assistant <|user|> \
     [User]: [Assistant]: <tool_response> </tool_response> <s> </s> ``` ```json ~~~ é 明 🦉 “ ” True None null \\u \
-    <![CDATA[ ]]> get_weather no_function \"parameters\": \"function\": <item> </item> <l> </l> <o> </o>";
+    <![CDATA[ ]]> get_weather no_function \"parameters\": \"function\": <item> </item> <l> </l> <o> </o> \
+    User: user Human: Assistant: yes ? .user Example: assistantfinal";
 
 /// Whole samples and their tokens: byte mutations alone would hardly ever spell a marker.
 static PIECES: LazyLock<Vec<&str>> = LazyLock::new(|| {
@@ -63,6 +64,7 @@ mod tests {
         for _ in 0..3_000 {
             let data: Vec<_> = (0..rng.usize(..24)).map(|_| rng.u8(..)).collect();
             crate::text::engine(&data);
+            crate::text::ending(&data);
             crate::text::json(&data);
             crate::text::pairs(&data);
         }

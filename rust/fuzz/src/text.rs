@@ -63,6 +63,17 @@ pub fn engine(data: &[u8]) {
     }
 }
 
+/// Prose around the input and markup at the end, so that the whole text is read from its last line on.
+pub fn ending(data: &[u8]) {
+    const ENDINGS: [&str; 4] = ["\n<function=get_weather>{}</function>", "<|im_end|>", "\n", ""];
+    let [setting, seed, data @ ..] = data else { return };
+    let text = spell(data)
+        .replace('\0', "\nThe forecast is out, and it runs to Sunday.\n")
+        .replace('\x01', &"far off ".repeat(300));
+    let text = text + ENDINGS[usize::from(*setting) / SETTINGS.len() % ENDINGS.len()];
+    check(&SETTINGS[usize::from(*setting) % SETTINGS.len()], &text, *seed);
+}
+
 pub fn body(data: &[u8], head: &str, close: &str) {
     if let [seed, data @ ..] = data {
         check(&SETTINGS[0], &format!("{head}{}{close}", spell(data)), *seed);

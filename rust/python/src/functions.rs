@@ -9,7 +9,7 @@ use pyo3::types::PyString;
 
 use crate::hygiene::{clean, read_labels};
 use crate::stream::Stream;
-use crate::text::{decode, encode};
+use crate::text::encode;
 use crate::tools;
 use crate::turn::RescueResult;
 
@@ -30,7 +30,7 @@ pub fn sanitize_assistant_text<'py>(
     role_labels: Option<&Bound<PyAny>>,
 ) -> PyResult<Bound<'py, PyString>> {
     match clean(&*sanitizer(role_labels)?, text)? {
-        Some(turn) if !turn.removed.is_empty() => decode(text.py(), &turn.text),
+        Some((clean, turn)) if !turn.removed.is_empty() => Ok(clean),
         _ => Ok(text.clone()),
     }
 }

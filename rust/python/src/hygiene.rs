@@ -7,7 +7,7 @@ use pyo3::types::{PyDict, PyString};
 
 use crate::dialect::{self, Dialect};
 use crate::stream::Stream;
-use crate::text::{encode, is_large};
+use crate::text::{decode, encode, is_large, without_end};
 use crate::tools;
 use crate::turn::Turn;
 
@@ -58,7 +58,8 @@ impl Hygiene {
 
     /// Cleans one whole turn.
     fn clean(&self, text: &Bound<PyString>) -> PyResult<Turn> {
-        clean(&self.core, text)?.map_or_else(|| Ok(Turn::unchanged(text)), |turn| Turn::new(text.py(), turn))
+        let (text, turn) = clean(&self.core, text)?.unwrap_or_else(|| (text.clone(), core::Turn::default()));
+        Ok(Turn::with_text(text, turn))
     }
 
     /// Starts one streamed turn.
@@ -99,11 +100,19 @@ fn keywords<'py>(py: Python<'py>, options: &Options) -> PyResult<Bound<'py, PyDi
     Ok(keywords)
 }
 
-/// `None` if `text` is an answer with nothing to remove.
-pub fn clean(hygiene: &core::Hygiene, text: &Bound<PyString>) -> PyResult<Option<core::Turn>> {
+/// The clean text, and the rest of the turn. `None` if `text` is an answer with nothing to remove.
+pub fn clean<'py>(
+    hygiene: &core::Hygiene,
+    text: &Bound<'py, PyString>,
+) -> PyResult<Option<(Bound<'py, PyString>, core::Turn)>> {
     let bytes = encode(text)?;
-    let work = || hygiene.clean_if_needed(&bytes);
-    Ok(if is_large(&bytes) { text.py().detach(work) } else { work() })
+    let work = || hygiene.clean_end(&bytes);
+    let Some((kept, mut turn)) = (if is_large(&bytes) { text.py().detach(work) } else { work() }) else {
+        return Ok(None);
+    };
+    let rest = std::mem::take(&mut turn.text);
+    let clean = if kept == 0 { decode(text.py(), &rest)? } else { without_end(text, &bytes[kept..])? };
+    Ok(Some((clean, turn)))
 }
 
 pub fn read_labels(labels: &Bound<PyAny>) -> PyResult<Vec<String>> {

@@ -1,4 +1,5 @@
-//! The Python binding: it converts arguments and results, nothing more.
+//! The Python binding: it converts arguments and results. Only `injection` does more: it loops over Python's own
+//! message objects.
 
 mod dialect;
 mod functions;

@@ -4,7 +4,7 @@ use llm_hygiene_core as core;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple, PyType};
 
-use crate::text::decode;
+use crate::text::{decode, encode};
 
 /// A tool call that the model wrote as text. `arguments` is the text of one valid JSON object.
 #[pyclass(module = "llm_hygiene", frozen, get_all)]
@@ -39,7 +39,7 @@ impl RescuedToolCall {
 
 impl RescuedToolCall {
     fn to_core(&self, py: Python) -> PyResult<core::Call> {
-        let arguments = crate::text::encode(self.arguments.bind(py))?.into_owned();
+        let arguments = encode(self.arguments.bind(py))?.into_owned();
         Ok(core::Call { name: self.name.to_string(), arguments, namespace: None })
     }
 }
@@ -100,17 +100,17 @@ impl Turn {
     ];
 
     pub fn new(py: Python, mut turn: core::Turn) -> PyResult<Self> {
-        forget_namespaces(&mut turn.calls);
-        forget_namespaces(&mut turn.salvaged);
-        Ok(Self { text: decode(py, &std::mem::take(&mut turn.text))?.unbind(), rest: turn, wire: None })
+        Ok(Self::with_text(decode(py, &std::mem::take(&mut turn.text))?, turn))
+    }
+
+    pub fn with_text(text: Bound<PyString>, mut rest: core::Turn) -> Self {
+        forget_namespaces(&mut rest.calls);
+        forget_namespaces(&mut rest.salvaged);
+        Self { text: text.unbind(), rest, wire: None }
     }
 
     pub fn on_the_wire(py: Python, turn: core::Turn, wire: OnTheWire) -> PyResult<Self> {
         Ok(Self { wire: Some(Box::new(wire)), ..Self::new(py, turn)? })
-    }
-
-    pub fn unchanged(text: &Bound<PyString>) -> Self {
-        Self { text: text.clone().unbind(), rest: core::Turn::default(), wire: None }
     }
 }
 
@@ -212,7 +212,7 @@ impl Turn {
         native_calls: usize,
         repairs: Vec<String>,
     ) -> PyResult<Self> {
-        let bytes = |text: &Bound<PyString>| crate::text::encode(text).map(std::borrow::Cow::into_owned);
+        let bytes = |text: &Bound<PyString>| encode(text).map(std::borrow::Cow::into_owned);
         let call = |call: &PyRef<RescuedToolCall>| call.to_core(class.py());
         let removal = |(name, text): &(String, Bound<PyString>)| {
             let kind = core::RemovedKind::ALL.into_iter().find(|kind| kind.as_str() == name)?;
@@ -248,14 +248,15 @@ pub struct RescueResult {
 impl RescueResult {
     const FIELDS: [&str; 3] = ["detected", "calls", "clean_text"];
 
-    pub fn new(input: &Bound<PyString>, turn: Option<core::Turn>) -> PyResult<Self> {
-        let Some(mut turn) = turn.filter(|turn| turn.outcome() != core::Outcome::Answer) else {
+    pub fn new(input: &Bound<PyString>, cleaned: Option<(Bound<PyString>, core::Turn)>) -> PyResult<Self> {
+        let Some((text, mut turn)) = cleaned.filter(|(_, turn)| turn.outcome() != core::Outcome::Answer)
+        else {
             return Ok(Self { detected: false, calls: Vec::new(), clean_text: input.clone().unbind() });
         };
         forget_namespaces(&mut turn.calls);
         Ok(Self {
             detected: true,
-            clean_text: decode(input.py(), turn.text.trim_ascii())?.unbind(),
+            clean_text: decode(input.py(), encode(&text)?.trim_ascii())?.unbind(),
             calls: turn.calls,
         })
     }

@@ -37,8 +37,6 @@ pub struct Ending {
     pub health: Health,
     /// What is left to send.
     pub rest: Vec<u8>,
-    /// What to send instead of `rest` to do without the mend, if nothing mended has gone out.
-    pub rest_as_it_came: Option<Vec<u8>>,
     /// The arguments of more calls to the same tool, which ran together with these: `{"a": 1}{"a": 2}`.
     pub further: Vec<Vec<u8>>,
     pub repairs: Repairs,
@@ -181,7 +179,6 @@ impl Mender {
         Ending {
             health,
             rest: self.result.split_off(self.sent),
-            rest_as_it_came: (is_mended && self.is_verbatim()).then(|| self.came.split_off(self.sent)),
             further: if is_mended { further } else { Vec::new() },
             repairs: if is_mended { repairs } else { Repairs::default() },
             lacks_required: self.conformer.coverage.lacks_required,

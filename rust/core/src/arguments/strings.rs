@@ -12,6 +12,8 @@ use crate::scan::{Hits, Stops, any_of};
 /// The tokens that stand around a string in [`Notation::Pairs`].
 const STRING_TOKENS: [&str; 2] = ["<|\"|>", "<escape>"];
 
+const SHORT_COPY: usize = 64;
+
 pub enum Quoted {
     Yes(StringReader),
     Undecided,
@@ -198,11 +200,18 @@ fn push_escaped(json: &mut Vec<u8>, byte: u8) {
 
 /// Appends `text` as a JSON string. Lone surrogates pass, which `serde_json` would not allow.
 pub fn push_json_string(json: &mut Vec<u8>, text: &[u8]) {
-    json.reserve(text.len() + text.len() / 8 + 2);
+    json.reserve(text.len() + text.len() / 8 + SHORT_COPY);
     json.push(b'"');
     let (mut specials, mut at) = (specials(text, b'"'), 0);
     while let Some(found) = specials.next_from(at) {
-        json.extend_from_slice(&text[at..found]);
+        // Between two escapes of code stands little, and a copy of a fixed size needs no call.
+        match text[at..].first_chunk::<SHORT_COPY>().filter(|_| found - at <= SHORT_COPY) {
+            Some(chunk) => {
+                json.extend_from_slice(chunk);
+                json.truncate(json.len() - SHORT_COPY + found - at);
+            }
+            None => json.extend_from_slice(&text[at..found]),
+        }
         push_escaped(json, text[found]);
         at = found + 1;
     }

@@ -83,6 +83,15 @@ impl Consent {
         place.follows_question() || self.lead == Some(Lead::Request)
     }
 
+    pub fn has_heard_user(&self) -> bool {
+        self.is_withdrawn || self.has_bare_user
+    }
+
+    /// Lines were passed over, which may lead up to an example.
+    pub fn pass_unread(&mut self) {
+        self.lead = Some(Lead::Example);
+    }
+
     pub fn pass_call(&mut self) {
         self.lead = Some(Lead::Call);
     }

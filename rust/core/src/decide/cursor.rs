@@ -22,6 +22,8 @@ pub struct Cursor {
     refuted: [u32; 3],
     /// The closers whose openers stayed text.
     paired: CloserSet,
+    /// An indented line has held markup.
+    pub shows_markup: bool,
 }
 
 /// What stands before the cursor, whitespace aside.
@@ -55,6 +57,19 @@ pub enum Refutation {
 impl Cursor {
     pub fn in_reasoning() -> Self {
         Self { place: Place::in_reasoning(), channel: Channel::opened_by_prompt(), ..Self::default() }
+    }
+
+    /// In mid-answer, after prose that was not read and so may have been as bad for markup as prose can be.
+    pub fn after_text(place: Place) -> Self {
+        let mut cursor = Self { place, follows: Follows::Text, stage: Stage::Underway, ..Self::default() };
+        cursor.consent.pass_unread();
+        cursor
+    }
+
+    /// That prose may also have opened any tag, and held calls that stayed text.
+    pub fn doubt_all(&mut self) {
+        self.paired = CloserSet::MAX;
+        self.section.refuse_doubtful();
     }
 
     #[inline]
@@ -134,6 +149,7 @@ impl Cursor {
             is_announced: self.place.follows_example_words(),
             is_example: self.follows_text()
                 && (self.place.in_source()
+                    || self.place.follows_refusal()
                     || self.consent.follows_example_lead()
                         && (self.place.follows_introduction() || self.place.in_sentence())),
             opens_answer: self.opens_answer(),
@@ -163,6 +179,7 @@ impl Cursor {
                     };
                     (!place.is_quoted() || self.channel.in_reasoning())
                         && (place.at_line_start() || place.follows_question_mark() || may_be_markup())
+                        || place.is_only_indented() && may_be_markup()
                 }
             };
             if needs_decision {

@@ -5,7 +5,9 @@ use crate::config::Label;
 use crate::read::Reading;
 use crate::scan::Input;
 use crate::turn::DeadReason;
-use crate::words::{ALTERNATIVES, ASKINGS, GO_AHEADS, PREDICATES, REMARKS, is_spaceless, leading_word};
+use crate::words::{
+    ALTERNATIVES, ASKINGS, GO_AHEADS, PREDICATES, REMARKS, is_spaceless, leading_verb, leading_word,
+};
 
 /// What precedes the subject.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,7 +22,7 @@ pub struct Before {
     pub is_introduced: bool,
     /// "Like this:" or other words lead up to it, as they may to a real call.
     pub is_announced: bool,
-    /// It stands in code without a fence, or after a sentence that starts with "For example" or the like.
+    /// It stands in code without a fence, after a refusal, or after a sentence that starts with "For example".
     pub is_example: bool,
     pub opens_answer: bool,
     /// The answer opened with the model's own label.
@@ -135,7 +137,14 @@ impl Next {
             [b'<'] if !last => return None,
             [b'<', b'/' | b'a'..=b'z' | b'A'..=b'Z', ..] => Self::Xml,
             _ if starts_line => Self::Prose,
-            _ if may_be_verb && leading_word(PREDICATES, text, last).ready()?.is_some() => Self::Predicate,
+            _ if may_be_verb
+                && leading_word(PREDICATES, text, last)
+                    .or_else(|| leading_verb(text, last))
+                    .ready()?
+                    .is_some() =>
+            {
+                Self::Predicate
+            }
             _ if letter.is_lowercase() || ",，、".contains(letter) => Self::RunOn,
             _ => Self::Prose,
         })

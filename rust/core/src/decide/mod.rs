@@ -20,5 +20,5 @@ pub use evidence::{
     After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict, is_remark, offers_alternative,
 };
 pub use meaning::{Meaning, is_stray_closer};
-pub use probe::answers_with_yes;
+pub use probe::{DECORATION, SPEECH, answers_with_yes};
 pub use token::{Token, filler, token};

@@ -11,7 +11,9 @@ use crate::words::{
 
 /// Enough for a bare label, its decoration and the first word of its turn.
 const PROBE_BYTES: usize = 40;
-const DECORATION: &[u8] = b"*_#[(< ";
+pub const DECORATION: [u8; 7] = *b"*_#[(< ";
+/// The words with which a line can speak for the user.
+pub const SPEECH: [&[&str]; 2] = [USERS, ANSWERS];
 static LEADS: WordSieve =
     WordSieve::new(&[USERS, ASSISTANTS, PREFACES, ANSWERS, REQUESTS, RESULTS, EXAMPLE_LEADS, EXAMPLE_TITLES]);
 
@@ -180,6 +182,8 @@ fn label<'t>(names: &[&str], line: &'t [u8], last: bool) -> Match<(&'t [u8], &'t
             | [b':' | b']' | b'>' | b'\r' | b'\n', turn @ ..]
             | [0xEF, 0xBC, 0x9A, turn @ ..]
             | turn @ [] => Match::Yes((name, turn)),
+            // "user-defined"
+            [b'-', ..] if rest[0] == b'-' => Match::No,
             _ => (name == b"user").then_some((name, rest)).into(),
         }
     })

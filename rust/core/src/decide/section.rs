@@ -1,7 +1,7 @@
 //! What the calls so far say about the next marker.
 
 use crate::grammar::{Roles, RowId, RowSet};
-use crate::read::{Attempt, Ending};
+use crate::read::{Attempt, Ending, Fence};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Section {
@@ -10,7 +10,7 @@ pub struct Section {
     /// The row of the last call.
     last: Option<RowId>,
     /// As [`Attempt::fence`], while that fence is open.
-    fence: Option<bool>,
+    fence: Option<Fence>,
     /// The row of a call that stays text and is still open, and whether only its section's closer ends it.
     foreign: Option<(RowId, bool)>,
     /// One call without a sure marker was text, so later ones are: all or nothing.
@@ -30,7 +30,7 @@ impl Section {
         set_of(self.last)
     }
 
-    pub fn fence(self) -> Option<bool> {
+    pub fn fence(self) -> Option<Fence> {
         self.fence
     }
 

@@ -8,7 +8,7 @@ use super::evidence::{Spot, Trailer};
 use super::meaning::{Meaning, meaning};
 use crate::config::{Config, Label, Speaker};
 use crate::grammar::{Captures, Flag, Marker, Match, RowSet, is_bracket};
-use crate::read::{Attempt, CallReader, Misfit, Naming, Opener, Setting, Unfit, read_misfit};
+use crate::read::{Attempt, CallReader, Fence, Misfit, Naming, Opener, Setting, Unfit, read_misfit};
 use crate::scan::{Input, Stops, is_name_byte, skip_some_space};
 
 /// The languages of a fence whose content may be a call without a marker.
@@ -38,12 +38,13 @@ pub enum Token<'g> {
 #[inline]
 pub fn token<'g>(config: &'g Config, cursor: &Cursor, input: Input) -> Match<Token<'g>> {
     let leads = cursor.place.at_line_start() || !cursor.follows_text();
-    if !leads && !config.classes.contains(Stops::MARKER, input.text[0])
-        || cursor.place.is_quoted() && !cursor.channel.in_reasoning()
-    {
+    if !leads && !config.classes.contains(Stops::MARKER, input.text[0]) {
         return Match::No;
     }
     let lexer = Lexer { config, cursor, input };
+    if cursor.place.is_quoted() && !cursor.channel.in_reasoning() {
+        return if cursor.place.is_only_indented() { lexer.indented() } else { Match::No };
+    }
     lexer.fence_closer().or_else(|| lexer.label()).or_else(|| match lexer.marker() {
         text @ (Match::No | Match::Yes(Token::Marker(_, Meaning::Text))) => {
             lexer.markerless().or_else(|| text)
@@ -87,6 +88,30 @@ impl<'g> Lexer<'g, '_> {
         leads && cursor.refutation().is_none()
     }
 
+    /// An indent quotes all but the end token after code without a fence: `    return x<|im_end|>`.
+    fn indented(&self) -> Match<Token<'g>> {
+        let (Input { text, last, .. }, cursor) = (self.input, self.cursor);
+        if !self.config.classes.contains(Stops::MARKER, text[0]) {
+            return Match::No;
+        }
+        self.config.grammar.markers.find(text, 0, last).decided(last).and_then(|marker| {
+            let ends_code = marker.roles.is(Flag::EndToken)
+                && marker.roles.closer == 0
+                && matches!(cursor.spot(), Spot::Glued | Spot::Unspaced)
+                && !cursor.shows_markup
+                && cursor.refutation() < Some(Refutation::Markup);
+            match marker.roles.is_markup() {
+                _ if ends_code => Match::Yes(Token::Trailer(Trailer::EndToken, marker.end)),
+                true => Match::Yes(Token::Marker(marker, Meaning::Text)),
+                false => Match::No,
+            }
+        })
+    }
+
+    fn is_in_word(&self) -> bool {
+        self.input.text[0].is_ascii_alphanumeric() && self.cursor.place.last_char().is_ascii_alphanumeric()
+    }
+
     fn fence_closer(&self) -> Match<Token<'g>> {
         if self.cursor.section.fence().is_none() {
             return Match::No;
@@ -97,8 +122,7 @@ impl<'g> Lexer<'g, '_> {
 
     fn label(&self) -> Match<Token<'g>> {
         let (cursor, text) = (self.cursor, self.input.text);
-        let in_word = text[0].is_ascii_alphanumeric() && cursor.place.last_char().is_ascii_alphanumeric();
-        if !self.is_free() || in_word {
+        if !self.is_free() || self.is_in_word() {
             return Match::No;
         }
         self.config.label(text, self.input.last).map(|label| {
@@ -118,9 +142,7 @@ impl<'g> Lexer<'g, '_> {
             return Match::No;
         }
         let stands_free = is_bracket(text[0]) || self.reads_line_forms();
-        let in_word =
-            text[0].is_ascii_alphanumeric() && self.cursor.place.last_char().is_ascii_alphanumeric();
-        if !stands_free && (in_word || !grammar.classes.contains(Stops::MARKER, text[0])) {
+        if !stands_free && (self.is_in_word() || !grammar.classes.contains(Stops::MARKER, text[0])) {
             return Match::No;
         }
         let mut marker = match grammar.markers.find(text, 0, last) {
@@ -189,7 +211,7 @@ impl<'g> Lexer<'g, '_> {
     }
 
     /// The rows that can count where the cursor stands, in a `fence` or not.
-    fn rows_allowed(&self, fence: Option<bool>) -> RowSet {
+    fn rows_allowed(&self, fence: Option<Fence>) -> RowSet {
         let (cursor, grammar) = (self.cursor, &self.config.grammar);
         if !self.config.reads_markerless() || cursor.channel.in_reasoning() || cursor.channel.is_final() {
             return !grammar.last;
@@ -198,14 +220,14 @@ impl<'g> Lexer<'g, '_> {
         if !cursor.section.reads_doubtful() || !self.reads_line_forms() || fence.is_some() {
             rows &= !grammar.last_lines;
         }
-        if !cursor.answer_is_open() || fence == Some(false) {
+        if !cursor.answer_is_open() || fence == Some(Fence::OfCode) {
             rows &= !grammar.whole_answer;
         }
         rows
     }
 
     /// An opener that ends at `end`; without a `marker`, the start of a form that has none.
-    fn opener_at(&self, marker: Option<&Marker>, end: usize, fence: Option<bool>) -> Opener {
+    fn opener_at(&self, marker: Option<&Marker>, end: usize, fence: Option<Fence>) -> Opener {
         let (allowed, cursor) = (self.rows_allowed(fence), self.cursor);
         Opener {
             sections: marker.map_or(0, |marker| marker.roles.opens_section) & allowed,
@@ -291,7 +313,7 @@ impl<'g> Lexer<'g, '_> {
         }
     }
 
-    fn openerless(&self, at: usize, fence: Option<bool>) -> Match<Token<'g>> {
+    fn openerless(&self, at: usize, fence: Option<Fence>) -> Match<Token<'g>> {
         let may_fit = match &self.input.text[at..] {
             [b'{' | b'[', ..] => true,
             [b'<', name @ ..] => self.config.tools.may_start(name),
@@ -307,7 +329,11 @@ impl<'g> Lexer<'g, '_> {
         }
         let mut language = Captures::default();
         grammar.common.fence_line.capture(text, 0, last, &mut language).decided(last).and_then(|at| {
-            let fence = Some(CALL_LANGUAGES.contains(&&text[language.kind]));
+            let fence = Some(if CALL_LANGUAGES.contains(&&text[language.kind]) {
+                Fence::OfCalls
+            } else {
+                Fence::OfCode
+            });
             match grammar.markers.find(text, at, last).decided(last) {
                 _ if at == text.len() => Match::No,
                 Match::Yes(marker) if marker.roles.opens() != 0 => {

@@ -92,6 +92,7 @@ impl<S: Sink> Engine<'_, S> {
         if self.rescues() {
             self.sink.emit(Event::Calls {
                 dialect: attempt.dialect,
+                first_call: &self.config.grammar.row(attempt.row).first_call,
                 calls: attempt.calls,
                 may_be_copy: attempt.reading.evidence.needs_end_of_turn(),
             });

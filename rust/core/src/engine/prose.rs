@@ -70,8 +70,10 @@ impl<S: Sink> Engine<'_, S> {
         let may_lead_to_markup =
             matches!(byte, b'\r' | b'\n') && !cursor.place.is_fence_content() && !cursor.section.is_foreign();
         if (may_lead_to_markup || !self.is_flowing()) && self.state.gap < HOLD_LIMIT {
-            self.state.gap += 1;
-            self.advance(1);
+            let (indent, _) = self.rest().from(1).within(HOLD_LIMIT - self.state.gap - 1);
+            let length = 1 + self.state.cursor.place.pass_indent(indent.text);
+            self.state.gap += length;
+            self.advance(length);
         } else {
             self.pass_on(1);
         }

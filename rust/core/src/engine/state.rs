@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::decide::{Cursor, Next, Subject, Trailer};
 use crate::grammar::BlockSet;
 use crate::options::Reasoning;
-use crate::read::{Attempt, CallReader, Remains};
+use crate::read::{Attempt, CallReader, Place, Remains};
 use crate::scan::Stops;
 use crate::turn::DeadReason;
 
@@ -149,6 +149,15 @@ impl State {
         {
             (self.cursor, self.writer) = (Cursor::default(), Writer::default());
         }
+    }
+
+    pub fn skip_to(&mut self, place: Place) {
+        self.cursor = Cursor::after_text(place);
+        self.cursor.doubt_all();
+    }
+
+    pub fn has_heard_user(&self) -> bool {
+        self.cursor.consent.has_heard_user()
     }
 
     pub fn has_removed_user_turn(&self) -> bool {

@@ -71,6 +71,8 @@ impl<S: Sink> Engine<'_, S> {
         let cursor = &mut self.state.cursor;
         if !cursor.place.is_quoted() || cursor.channel.in_reasoning() {
             cursor.note_shown(roles);
+        } else {
+            cursor.shows_markup = true;
         }
         if roles.is(Flag::EndToken) && cursor.consent.dialogue().is_some_and(Dialogue::is_template) {
             cursor.consent.enter(Dialogue::Template { in_turn: false });

@@ -19,6 +19,7 @@ pub struct CompiledRow {
     name: Arc<str>,
     aliases: Vec<(Vendor, Arc<str>)>,
     pub evidence: Evidence,
+    pub first_call: String,
     pub needs_declared_keys: bool,
     pub open: Pattern,
     pub head: Pattern,
@@ -125,6 +126,7 @@ impl CompiledRow {
                 .map(|alias| (Vendor::named(alias.vendor.as_bytes()), alias.name.into()))
                 .collect(),
             evidence: row.evidence,
+            first_call: row.first_call.into(),
             needs_declared_keys: row.needs_declared_keys,
             open: compile(row.open),
             head: compile(row.head),

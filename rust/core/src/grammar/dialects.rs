@@ -596,6 +596,7 @@ pub const ROWS: &[Row] = &[
     Row {
         name: "functionary",
         sample: ">>>get_weather\n{\"city\": \"Oslo\"}",
+        first_call: "functionary-first",
         open: &[">>>"],
         head: &["{name}{break}"],
         bodies: &[Body::Json],

@@ -54,6 +54,17 @@ impl Markers {
         self.entries.iter().filter(move |entry| test(&entry.roles)).flat_map(|entry| entry.pattern.prefixes())
     }
 
+    /// Passes each marker that can change a text, but for those with a vendor's prefix.
+    pub fn markup_sieve(&self) -> Sieve {
+        let prefixes: Vec<_> = self.prefixes_where(Roles::is_markup).collect();
+        // The bracket of `]<]minimax[>[` is its second byte.
+        let inner = prefixes.iter().filter_map(|prefix| prefix.strip_prefix(b"]"));
+        // Bars that hold a vendor's word: `<｜acme｜`.
+        let barred =
+            ["<", "</"].into_iter().flat_map(|bracket| ["|", "｜", "‖"].map(|bar| [bracket, bar].concat()));
+        Sieve::new(&prefixes).with(inner).with(barred)
+    }
+
     /// All the roles of the markers that pass `test`.
     pub fn roles_where(&self, test: impl Fn(&Roles) -> bool) -> Roles {
         union(self.entries.iter().filter(|entry| test(&entry.roles)))
@@ -73,6 +84,9 @@ impl Markers {
     /// The longest marker at `at`, with the roles of all that are as long. A marker's own spelling wins over
     /// a renaming: `<end_function_call>` is no `<function_call>` of the vendor "end".
     pub fn find(&self, text: &[u8], at: usize, last: bool) -> Match<Marker<'_>> {
+        if at == text.len() {
+            return Match::Partial;
+        }
         let mut found = Match::No;
         self.try_entries(self.trie.candidates(&text[at..]), text, at, last, &mut found);
         let is_final = match &found {

@@ -22,5 +22,6 @@ pub use matcher::{Captures, Match};
 pub use roles::{BlockSet, CloserSet, Flag, Roles};
 pub use row::{Evidence, Member, RowSet, TagStyle};
 pub use sample::{Sample, SampleError};
+pub use sieve::Sieve;
 pub use table::{Grammar, MOST_CUSTOM_ROWS, dialects, is_bracket};
-pub use vendor::Vendor;
+pub use vendor::{LONGEST as LONGEST_VENDOR, Vendor};

@@ -14,6 +14,8 @@ pub struct Row<'a> {
     /// A call of `get_weather` with `{"city": "Oslo"}`, as the model writes it.
     pub sample: &'a str,
     pub evidence: Evidence,
+    /// The row in which this dialect writes the first call of a turn, if that is another.
+    pub first_call: &'a str,
     /// Every argument must be a parameter that the tool declares.
     pub needs_declared_keys: bool,
     pub section_open: Spellings<'a>,
@@ -35,6 +37,7 @@ impl Row<'_> {
         name: "",
         sample: "",
         evidence: Evidence::Marker,
+        first_call: "",
         needs_declared_keys: false,
         section_open: &[],
         section_close: &[],

@@ -10,6 +10,7 @@ use super::dialects::{ALIASES, ROWS};
 use super::markers::Markers;
 use super::pattern::{Pattern, Renaming};
 use super::row::{Evidence, Row, RowSet};
+use super::sieve::Sieve;
 use crate::scan::{Classes, Stops};
 
 /// How many rows a user may add.
@@ -29,6 +30,7 @@ pub fn dialects() -> impl Iterator<Item = (&'static str, &'static str)> {
 
 pub struct Grammar {
     pub markers: Markers,
+    pub markup_sieve: Sieve,
     rows: Vec<CompiledRow>,
     pub classes: Classes,
     /// The users' openers, which no bracket gives away.
@@ -105,6 +107,7 @@ impl Grammar {
             whole_answer: rows_where(|row| row.evidence == Evidence::WholeAnswer),
             sanitized: rows_where(|row| row.sanitized),
             common: Common::new(),
+            markup_sieve: markers.markup_sieve(),
             markers,
         }
     }

@@ -18,14 +18,21 @@ pub struct Attempt {
     pub row: RowId,
     pub dialect: Arc<str>,
     pub in_section: bool,
-    /// It starts with, or stands in, a fence that holds only calls; and whether bare JSON may stand there.
-    pub fence: Option<bool>,
+    /// The fence that it starts with or stands in, which holds only calls.
+    pub fence: Option<Fence>,
     /// Its whole, declared calls.
     pub calls: Vec<Call>,
     /// A sentence goes on from its break: "It starts as <tool_call>{...} and then closes."
     pub breaks_into_prose: bool,
     /// What is left of it after a break.
     pub remains: Remains,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fence {
+    /// Its language is one of calls, such as `json`, so they need no marker.
+    OfCalls,
+    OfCode,
 }
 
 impl Attempt {

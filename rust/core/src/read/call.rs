@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::attempt::{Attempt, Naming, Reach, Reading, Wording};
+use super::attempt::{Attempt, Fence, Naming, Reach, Reading, Wording};
 use super::codec::{Codec, Context, Found, resolve};
 use super::remains::Remains;
 use super::signs::{breaks_at_placeholder, breaks_into_prose, holds_only_placeholders, names_tool};
@@ -27,7 +27,7 @@ pub struct Opener {
     /// The row of the call right before it, which vouches for it.
     pub sibling: RowSet,
     /// As [`Attempt::fence`].
-    pub fence: Option<bool>,
+    pub fence: Option<Fence>,
 }
 
 impl Opener {
@@ -74,7 +74,7 @@ pub struct Progress {
     pub in_reasoning: bool,
 }
 
-enum Outcome {
+enum Extent {
     More,
     Whole(usize),
     Broken(usize, DeadReason),
@@ -88,7 +88,7 @@ pub struct CallReader {
     body: usize,
     evidence: Evidence,
     vendor: Vendor,
-    fence: Option<bool>,
+    fence: Option<Fence>,
     name: Range<usize>,
     callee: Option<Callee>,
     /// How many of the found calls stand whatever follows. A list's do only once it is closed.
@@ -236,16 +236,16 @@ impl CallReader {
             let limit = if self.outlasted_hold { progress.room } else { progress.room.min(hold) };
             let (view, is_over) = input.within(limit);
             break match self.read_markup(view, config) {
-                Outcome::Whole(end) => (end, None),
-                Outcome::Broken(at, reason) => (at, Some(reason)),
-                Outcome::More if !is_over => return None,
-                Outcome::More if limit == progress.room => (limit, Some(DeadReason::TooLarge)),
-                Outcome::More
+                Extent::Whole(end) => (end, None),
+                Extent::Broken(at, reason) => (at, Some(reason)),
+                Extent::More if !is_over => return None,
+                Extent::More if limit == progress.room => (limit, Some(DeadReason::TooLarge)),
+                Extent::More
                     if self.is_doubtful() && (self.evidence.needs_declared_tool() || progress.is_word) =>
                 {
                     (limit, Some(DeadReason::Malformed))
                 }
-                Outcome::More => {
+                Extent::More => {
                     self.outlasted_hold = true;
                     continue;
                 }
@@ -333,7 +333,7 @@ impl CallReader {
         }
     }
 
-    fn read_markup(&mut self, input: Input, config: &Config) -> Outcome {
+    fn read_markup(&mut self, input: Input, config: &Config) -> Extent {
         let (Input { text, last, truncated }, grammar) = (input, &*config.grammar);
         let row = grammar.row(self.row);
         let body = &row.bodies[self.body];
@@ -344,13 +344,13 @@ impl CallReader {
                 Context { grammar, tools, row, body, callee, evidence: *evidence, vendor, truncated, found };
             let body_end = match body_end.map_or_else(|| codec.read(text, last, &mut context), Step::Done) {
                 Step::Done(end) => *body_end.insert(end),
-                Step::More if last => return Outcome::Broken(text.len(), DeadReason::Truncated),
-                Step::More => return Outcome::More,
-                Step::Bad(at) => return Outcome::Broken(at, DeadReason::Malformed),
-                Step::TooDeep(at) => return Outcome::Broken(at, DeadReason::TooLarge),
+                Step::More if last => return Extent::Broken(text.len(), DeadReason::Truncated),
+                Step::More => return Extent::More,
+                Step::Bad(at) => return Extent::Broken(at, DeadReason::Malformed),
+                Step::TooDeep(at) => return Extent::Broken(at, DeadReason::TooLarge),
             };
             if matches!(body.kind, BodyKind::Fields(_)) {
-                return Outcome::Whole(body_end);
+                return Extent::Whole(body_end);
             }
             if !self.codec.may_repeat() {
                 return self.read_closer(input, body_end, config);
@@ -360,17 +360,17 @@ impl CallReader {
                     (self.complete, self.body_end) = (self.found.calls.len(), None);
                     self.codec = Codec::new(&body.kind, end - 1);
                 }
-                Match::Partial if !last => return Outcome::More,
+                Match::Partial if !last => return Extent::More,
                 // The text ends on a separator.
                 Match::Partial if !row.needs_closer && !is_blank(&text[body_end..]) => {
-                    return Outcome::Whole(text.len());
+                    return Extent::Whole(text.len());
                 }
                 _ => return self.read_closer(input, body_end, config),
             }
         }
     }
 
-    fn read_closer(&self, Input { text, last, .. }: Input, body_end: usize, config: &Config) -> Outcome {
+    fn read_closer(&self, Input { text, last, .. }: Input, body_end: usize, config: &Config) -> Extent {
         let row = config.grammar.row(self.row);
         let (next, is_json) = (skip_some_space(text, body_end), row.bodies[self.body].kind.is_json());
         let mut captures = Captures::default();
@@ -383,16 +383,16 @@ impl CallReader {
             Match::Yes(end)
                 if last && end < text.len() && row.close.end(text, next, false) == Match::Partial =>
             {
-                return Outcome::Whole(text.len());
+                return Extent::Whole(text.len());
             }
             Match::Yes(end) => return self.read_echo(text, end, last),
-            Match::Partial if !last => return Outcome::More,
-            Match::No if !row.needs_closer => return Outcome::Whole(body_end),
+            Match::Partial if !last => return Extent::More,
+            Match::No if !row.needs_closer => return Extent::Whole(body_end),
             // Without an opener, the closer is all that marks the call.
             Match::Partial if is_json && (row.has_opener || next < text.len()) => {
-                return Outcome::Whole(text.len());
+                return Extent::Whole(text.len());
             }
-            Match::Partial if row.has_opener => return Outcome::Broken(text.len(), DeadReason::Truncated),
+            Match::Partial if row.has_opener => return Extent::Broken(text.len(), DeadReason::Truncated),
             _ => {}
         }
         // The closer is lost. The next tag still bounds the call, and so does a closed JSON body's line.
@@ -401,28 +401,28 @@ impl CallReader {
                 Match::Yes(marker) => {
                     marker.roles.opens() | marker.roles.closes() != 0 || is_json && marker.roles.is_control()
                 }
-                Match::Partial if !last => return Outcome::More,
-                Match::Partial if !is_json => return Outcome::Broken(text.len(), DeadReason::Truncated),
+                Match::Partial if !last => return Extent::More,
+                Match::Partial if !is_json => return Extent::Broken(text.len(), DeadReason::Truncated),
                 Match::Partial => true,
                 Match::No => {
                     is_json && text[body_end..next].contains(&b'\n') && !b",:\"]}".contains(&text[next])
                 }
             };
-        if is_bounded { Outcome::Whole(body_end) } else { Outcome::Broken(body_end, DeadReason::Malformed) }
+        if is_bounded { Extent::Whole(body_end) } else { Extent::Broken(body_end, DeadReason::Malformed) }
     }
 
     /// LFM2 may write the body and the closer twice: `[f()]<|tool_call_end|>[f()]<|tool_call_end|>`.
-    fn read_echo(&self, text: &[u8], end: usize, last: bool) -> Outcome {
+    fn read_echo(&self, text: &[u8], end: usize, last: bool) -> Extent {
         let start = skip_some_space(text, end);
         let (written, rest) = (&text[self.body_start..end], &text[start..]);
         if !matches!(self.codec, Codec::Python(_)) || written.len() > HOLD_LIMIT {
-            Outcome::Whole(end)
+            Extent::Whole(end)
         } else if rest.starts_with(written) {
-            Outcome::Whole(start + written.len())
+            Extent::Whole(start + written.len())
         } else if !last && written.starts_with(rest) {
-            Outcome::More
+            Extent::More
         } else {
-            Outcome::Whole(end)
+            Extent::Whole(end)
         }
     }
 }

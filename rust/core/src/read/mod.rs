@@ -10,10 +10,10 @@ mod sentence;
 mod signs;
 mod turn;
 
-pub use attempt::{Attempt, Naming, Reach, Reading, Wording};
+pub use attempt::{Attempt, Fence, Naming, Reach, Reading, Wording};
 pub use call::{CallReader, Misfit, Opener, Progress};
 pub use misfit::{Setting, Unfit, read_misfit};
-pub use place::{Family, Place, Watch};
+pub use place::{CODE_INDENT, Family, Place, Watch};
 pub use remains::{Ending, Remains};
 pub use sentence::Sentence;
 pub use turn::{is_link_destination, is_whole_turn};

@@ -62,16 +62,6 @@ impl Tools {
         Ok(tools.into_iter().collect())
     }
 
-    /// Like [`Self::from_json`], but passes over the entries that cannot be read.
-    pub fn from_json_lenient<T: AsRef<[u8]>>(entries: impl IntoIterator<Item = T>) -> Self {
-        entries.into_iter().filter_map(|entry| Tool::from_json(entry.as_ref())).flatten().collect()
-    }
-
-    pub fn retain(&mut self, mut keep: impl FnMut(&str) -> bool) {
-        self.declared.retain(|tool| keep(tool.name()));
-        self.caseless.take();
-    }
-
     pub fn is_empty(&self) -> bool {
         self.declared.is_empty() && !self.any
     }

@@ -1,3 +1,5 @@
+//! Cuts an object or a list into the JSON texts in it, without parsing them.
+
 use crate::arguments::closing_quote;
 use crate::scan::is_space;
 

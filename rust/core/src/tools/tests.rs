@@ -1,4 +1,4 @@
-use super::{Callee, Tool, Tools};
+use super::{Tool, Tools};
 
 #[test]
 fn every_api_s_definition_is_read() {
@@ -51,7 +51,6 @@ fn an_odd_entry_is_refused_or_passed_over() {
     ] {
         let entries = [r#""f""#, odd];
         assert!(Tools::from_json(entries).unwrap_err().to_string().starts_with("tools[1] "), "{odd}");
-        assert_eq!(Tools::from_json_lenient(entries).declared().len(), 1);
     }
 }
 
@@ -126,7 +125,7 @@ fn a_native_name_resolves_only_where_one_tool_fits() {
 
 #[test]
 fn a_text_call_names_one_tool_or_none() {
-    let mut tools = tools();
+    let tools = tools();
     for (written, expected) in [
         ("Read", Some("read")),
         ("crm.find", Some("find")),
@@ -136,6 +135,4 @@ fn a_text_call_names_one_tool_or_none() {
     ] {
         assert_eq!(tools.name_of(&tools.resolve(written.as_bytes(), false)), expected);
     }
-    tools.retain(|name| name == "Save");
-    assert!(matches!(tools.resolve(b"SAVE", false), Callee::Declared(0)));
 }

@@ -66,8 +66,9 @@ pub fn align(old: &[u64], new: &[u64], hints: &Hints) -> (isize, Vec<Run>) {
     let credit = if hints.expects_turn { (new.len() - last_turn).saturating_sub(doubt) } else { 0 };
 
     // No search for unique messages can improve on a reading that explains them all with one edit.
-    let needs_search =
-        !next_turn.as_ref().is_some_and(|reading| reading.paired() + credit == new.len() && reading.edits() <= 1);
+    let needs_search = !next_turn
+        .as_ref()
+        .is_some_and(|reading| reading.paired() + credit == new.len() && reading.edits() <= 1);
     let same_start = needs_search.then(|| {
         let mut reading = start();
         reading.pair(head, head, prefix - head);
@@ -114,7 +115,8 @@ pub fn align(old: &[u64], new: &[u64], hints: &Hints) -> (isize, Vec<Run>) {
     let turn_before = hints.turn_before.clamp(head, last_turn);
     let kept = &new[head..turn_before];
     let is_one_edit = best.edits() == 0 && explained > 0
-        || best.edits() + usize::from(best.has_slid()) == 1 && explained + last_turn >= new.len() + turn_before;
+        || best.edits() + usize::from(best.has_slid()) == 1
+            && explained + last_turn >= new.len() + turn_before;
     if hints.expects_turn && !is_one_edit && !kept.is_empty() && old[head..].ends_with(kept) {
         let mut slid = start();
         slid.pair(old.len() - kept.len(), head, kept.len());

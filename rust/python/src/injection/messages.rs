@@ -94,7 +94,8 @@ pub fn are_rows(rows: &Bound<PyList>, places: Vec<String>) -> bool {
     rows.iter().all(|row| {
         row.is_none()
             || row.cast::<PyList>().is_ok_and(|row| {
-                row.get_item(0).is_ok_and(is_place) && texts(row).all(|text| text.is_instance_of::<PyString>())
+                row.get_item(0).is_ok_and(is_place)
+                    && texts(row).all(|text| text.is_instance_of::<PyString>())
             })
     })
 }

@@ -34,8 +34,11 @@ pub fn align<'py>(
     expects_turn: bool,
 ) -> PyResult<Alignment<'py>> {
     let (py, old, new, (turn_before, last_turn)) = (rows.py(), parse(old)?, parse(new)?, turns);
-    let (score, runs) =
-        alignment::align(&old, &new, &alignment::Hints { instructions, last_turn, turn_before, expects_turn });
+    let (score, runs) = alignment::align(
+        &old,
+        &new,
+        &alignment::Hints { instructions, last_turn, turn_before, expects_turn },
+    );
     // The first row stands ahead of all messages.
     let mut moved = vec![None; new.len() + 1];
     moved[0] = Some(rows.get_item(0)?);

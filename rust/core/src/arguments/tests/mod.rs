@@ -49,10 +49,9 @@ fn mend<'a>(mut mender: Mender, deltas: impl IntoIterator<Item = &'a str>) -> Me
         assert!(!mender.is_verbatim() || came.starts_with(&sent), "{came} went out as {sent}");
     }
     let is_verbatim = mender.is_verbatim();
-    let Ending { health, rest, rest_as_it_came, further, repairs, lacks_required } = mender.finish();
-    assert_eq!(rest_as_it_came.is_some(), is_verbatim && health == Health::Mended);
-    if is_verbatim {
-        assert_eq!(sent.clone() + &text(rest_as_it_came.as_ref().unwrap_or(&rest)), came);
+    let Ending { health, rest, further, repairs, lacks_required } = mender.finish();
+    if is_verbatim && health != Health::Mended {
+        assert_eq!(sent.clone() + &text(&rest), came);
     }
     Mended {
         arguments: sent + &text(&rest),

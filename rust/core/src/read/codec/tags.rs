@@ -283,9 +283,11 @@ impl TagReader {
         let key = self.key(&text[captures.name]);
         let declared = context.schema().declares(&key);
         let is_new = key != value.key && !self.keys.contains(&key);
+        // From the end, each gap between two tags is walked once.
+        let is_first = before.trim_ascii_end().is_empty();
         let is_xml =
             before[skip_some_space(before, 0)..].starts_with(b"<") && before.trim_ascii_end().ends_with(b">");
-        let may_be_next = is_new && !value.holds_example && !is_xml && declared.unwrap_or(!is_blank(before));
+        let may_be_next = is_new && !value.holds_example && !is_xml && declared.unwrap_or(!is_first);
         let after = text.get(tag.end);
         let is_word = match spot {
             Spot::LineStart | Spot::Glued if may_be_next => return Some(Boundary::NextTag),
@@ -297,7 +299,7 @@ impl TagReader {
             _ => false,
         };
         // A value that is the tag alone is what a search is for.
-        let is_alone = is_blank(before)
+        let is_alone = is_first
             && next_tag(tag, text, last, context)?
                 .is_some_and(|next| next.roles.closes_value & context.row.bit != 0);
         value.open_parameters += usize::from(!is_word && !is_alone);

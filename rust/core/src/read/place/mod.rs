@@ -4,15 +4,17 @@ mod code;
 mod json;
 mod line;
 mod marks;
+mod unread;
 
 use code::Code;
 use json::Json;
-use line::{Above, CODE_INDENT, Column, Kind, Line, Question};
+pub use line::CODE_INDENT;
+use line::{Above, Column, Kind, Line, Question};
 use marks::Marks;
 pub use marks::{Family, Watch};
 
 use crate::scan::{Classes, HOLD_LIMIT, Stops, first_char, last_char};
-use crate::words::{announces_example, ends_sentence, trim_end};
+use crate::words::{REFUSALS, announces_example, ends_sentence, trim_end};
 
 #[derive(Debug, Clone, Default)]
 pub struct Place {
@@ -36,6 +38,15 @@ impl Place {
     #[inline]
     pub fn is_quoted(&self) -> bool {
         self.code.is_quoting() || self.is_quoted_line() || self.json.in_string()
+    }
+
+    /// Whether nothing but its indent quotes this line.
+    #[inline]
+    pub fn is_only_indented(&self) -> bool {
+        self.is_quoted_line()
+            && self.line.kind != Kind::Blockquote
+            && !self.code.is_quoting()
+            && !self.json.in_string()
     }
 
     #[inline]
@@ -86,6 +97,10 @@ impl Place {
         }
         self.line.kind == Kind::Heading && self.follows_space()
             || matches!(self.last_visible(), ':' | '：') && announces_example(&self.recent.to_be_bytes())
+    }
+
+    pub fn follows_refusal(&self) -> bool {
+        REFUSALS.contains(&&self.recent.to_be_bytes())
     }
 
     pub fn follows_glued_user(&self) -> bool {
@@ -158,7 +173,7 @@ impl Place {
         } else if !self.json.is_ruled_out() {
             self.json.stops()
         } else if (self.code.is_quoting() || self.is_quoted_line()) && !self.in_reasoning {
-            Stops::CODE
+            if self.is_only_indented() { Stops::CODE.or(Stops::MARKER) } else { Stops::CODE }
         } else {
             Stops::PROSE
         }
@@ -178,7 +193,22 @@ impl Place {
     /// Passes over `text` up to the first of `stops`, and returns how far that is.
     #[inline]
     pub fn pass_until(&mut self, classes: &Classes, stops: Stops, text: &[u8]) -> usize {
-        let length = if stops == Stops::EVERY_BYTE { 0 } else { classes.span(stops, text) };
+        if stops == Stops::EVERY_BYTE {
+            return self.pass_indent(text);
+        }
+        let length = classes.span(stops, text);
+        self.remember(&text[..length]);
+        length
+    }
+
+    /// Passes over the spaces that `text` starts with, if they indent a line. Returns how many those are.
+    #[inline]
+    pub fn pass_indent(&mut self, text: &[u8]) -> usize {
+        if !self.at_line_start() || self.json.in_string() {
+            return 0;
+        }
+        let length = text.iter().take_while(|&&byte| byte == b' ').count();
+        self.line.indent = self.line.indent.saturating_add(length.try_into().unwrap_or(u8::MAX));
         self.remember(&text[..length]);
         length
     }
@@ -195,9 +225,14 @@ impl Place {
     #[inline]
     pub fn settle(&mut self, next: char) {
         if self.is_waiting() {
-            self.marks.settle(next);
-            self.code.settle(next, self.recent, &mut self.marks);
+            self.settle_marks(next);
         }
+    }
+
+    #[inline(never)]
+    fn settle_marks(&mut self, next: char) {
+        self.marks.settle(next);
+        self.code.settle(next, self.recent, &mut self.marks);
     }
 
     /// Moves over `letter`, which is written `bytes`.
@@ -255,6 +290,7 @@ impl Place {
         None
     }
 
+    #[inline(never)]
     fn end_line(&mut self) {
         let ends_quoted = self.is_quoted();
         if self.at_line_start() && !self.line.has_markup && !self.in_fence() {

@@ -1,0 +1,86 @@
+//! Reads a whole text that is prose and then only calls or end tokens, from the last line of the prose on.
+//!
+//! The engine starts there with what the [fences](Fences) say, and takes all else about the prose to be as bad for
+//! markup as it can be. If it still finds nothing but whole calls and end tokens, and the prose has left no
+//! [trace](super::traces), it would have found the same from the start.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::fences::Fences;
+use super::last_line;
+use super::traces::{QUESTION_MARKS, may_end_in_string, may_open_span_on_markup, may_stop_calls};
+use crate::config::Config;
+use crate::read::Place;
+use crate::scan::{LOOKAHEAD, starts_char};
+use crate::stream::{Shown, Stream};
+use crate::turn::{RemovedKind, Turn};
+
+/// On less prose, the engine is as quick.
+const LEAST_SKIPPED: usize = 32;
+/// Of a line that is longer, only the two ends are read.
+const LONGEST_LINE: usize = 2_000;
+/// After each piece of this size, the engine is stopped if prose has followed the markup.
+const PIECE: usize = 1 << 14;
+
+/// How much of `text` stays, and the turn without that. `None` if it takes the engine from the start.
+pub fn read_ending(
+    config: &Arc<Config>,
+    text: &[u8],
+    markup: usize,
+    fences: &mut Fences,
+) -> Option<(usize, Turn)> {
+    let prose = text[..markup].trim_ascii_end();
+    let line = last_line(prose)?;
+    let middle = middle_of_line(prose, line);
+    // Whether a mark opens or closes is not known, so none may touch markup. A fence's are known.
+    let is_touched = (may_open_span_on_markup(&text[line..=markup]) || Place::ends_in_mark(&text[..markup]))
+        && prose[line..].trim_ascii_start() != b"```";
+    if line < LEAST_SKIPPED && middle.is_none() || is_touched || may_end_in_string(prose) {
+        return None;
+    }
+    let mut stream = Stream::after_text(Arc::clone(config), fences.place(line, markup)?);
+    if let Some(middle) = &middle {
+        stream.feed(&text[line..middle.start]);
+        stream.feed(b" x ");
+        (stream.held() == 0).then_some(())?;
+    }
+    let (kept, turn) = read_rest(stream, text, middle.as_ref().map_or(line, |middle| middle.end), markup)?;
+
+    let has_calls = !turn.calls.is_empty();
+    let is_expected = |kind| kind == RemovedKind::EndToken || kind == RemovedKind::Call && has_calls;
+    // After a question mark, a line starts anew.
+    let hides_question =
+        |middle| memchr::memchr2(QUESTION_MARKS[0], QUESTION_MARKS[1], &text[middle]).is_some();
+    let is_sure = kept >= prose.len()
+        && turn.dead_reason.is_none()
+        && turn.reasoning.is_empty()
+        && turn.removed.iter().all(|(kind, _)| is_expected(*kind))
+        && !(has_calls
+            && (middle.is_some_and(hides_question) || may_stop_calls(config, text, markup, fences)));
+    is_sure.then_some((kept, turn))
+}
+
+/// What is not read of the last `line` of `prose`. Its first letter shows what kind of line it is.
+fn middle_of_line(prose: &[u8], line: usize) -> Option<Range<usize>> {
+    let letter = line + prose[line..].iter().position(u8::is_ascii_alphabetic)?;
+    let char_start = |at: usize| prose[..=at].iter().rposition(|&byte| starts_char(byte)).unwrap_or(0);
+    (prose.len() - letter > LONGEST_LINE)
+        .then(|| char_start(letter + LOOKAHEAD)..char_start(prose.len() - LOOKAHEAD))
+}
+
+/// Reads `text` from `read` on. `None` as soon as anything from `markup` on is shown.
+fn read_rest(mut stream: Stream, text: &[u8], mut read: usize, markup: usize) -> Option<(usize, Turn)> {
+    let mut kept = read;
+    let mut keep = |shown: &[u8]| text[kept..markup].starts_with(shown).then(|| kept += shown.len());
+    while let Some(piece) = text[read..].get(..PIECE) {
+        keep(match stream.feed(piece) {
+            Shown::Unchanged => piece,
+            Shown::Changed(shown) => shown,
+        })?;
+        read += PIECE;
+    }
+    let mut turn = stream.finish_with(&text[read..], false);
+    keep(&std::mem::take(&mut turn.text))?;
+    Some((kept, turn))
+}
