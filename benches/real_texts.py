@@ -27,7 +27,7 @@ def _readmes() -> str:
 
 
 def _json() -> str:
-    """Objects in lists in objects, as a model is asked for: the signatures of matplotlib's plotting methods."""
+    """Objects in lists in objects, as models are asked for: the signatures of matplotlib's methods."""
     from matplotlib.axes import Axes  # Slow, and the servers that the benchmarks start have no use for it.
 
     methods = [

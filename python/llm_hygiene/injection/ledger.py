@@ -107,7 +107,8 @@ class Ledger:
         may_have_slid = old == new and expects_turn and history.version == VERSION
         if old.startswith(new) and not may_have_slid:
             return _Match(history, len(messages), history.rows[: len(messages) + 1], (), is_repeat=True)
-        turns = (start_of_last_turn(messages[:last_turn]), last_turn)
+        turn_before = start_of_last_turn(messages[:last_turn])
+        turns = (0 if _has_same_reply(old, new, messages, turn_before) else turn_before, last_turn)
         hints = (end_of_instructions(messages), turns, expects_turn)
         match = _Match(history, *_align(old, history.rows, new, *hints))
         return match._replace(is_repeat=old == new and not match.unseen)
@@ -151,9 +152,9 @@ class Ledger:
         return contents.is_forked or before != self._last_digest(self.rows, self._parent)
 
 
-def _has_same_reply(old: str, new: str, messages: list[Json], last_turn: int) -> bool:
-    """Whether the request's last reply is surely one of the old history's, and so not a new one."""
-    reply = messages[last_turn : last_turn + 1]
-    if not last_turn or not (len(repr(reply)) >= DISTINCTIVE_CHARS or holds_signed_thinking(reply)):
+def _has_same_reply(old: str, new: str, messages: list[Json], turn: int) -> bool:
+    """Whether the reply that starts `turn` is surely one of the old history's, and so not a new one."""
+    reply = messages[turn : turn + 1]
+    if not turn or not (len(repr(reply)) >= DISTINCTIVE_CHARS or holds_signed_thinking(reply)):
         return False
-    return old.count(new[last_turn * DIGITS : (last_turn + 1) * DIGITS]) == 1
+    return old.count(new[turn * DIGITS : (turn + 1) * DIGITS]) == 1

@@ -54,15 +54,17 @@ impl Markers {
         self.entries.iter().filter(move |entry| test(&entry.roles)).flat_map(|entry| entry.pattern.prefixes())
     }
 
-    /// Passes each marker that can change a text, but for those with a vendor's prefix.
+    /// Passes each marker that can change a text, but for those with a vendor's prefix or with a space or `|` after
+    /// their bracket, which any byte may follow.
     pub fn markup_sieve(&self) -> Sieve {
-        let prefixes: Vec<_> = self.prefixes_where(Roles::is_markup).collect();
+        let prefixes: Vec<_> = self
+            .prefixes_where(Roles::is_markup)
+            .filter(|prefix| !matches!(prefix[..], [b'<', ..=b' ' | b'|', ..]))
+            .collect();
         // The bracket of `]<]minimax[>[` is its second byte.
         let inner = prefixes.iter().filter_map(|prefix| prefix.strip_prefix(b"]"));
         // Bars that hold a vendor's word: `<｜acme｜`.
-        let barred =
-            ["<", "</"].into_iter().flat_map(|bracket| ["|", "｜", "‖"].map(|bar| [bracket, bar].concat()));
-        Sieve::new(&prefixes).with(inner).with(barred)
+        Sieve::new(&prefixes).with(inner).with(["<｜", "<‖", "</｜", "</‖"])
     }
 
     /// All the roles of the markers that pass `test`.

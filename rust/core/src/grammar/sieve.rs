@@ -1,24 +1,26 @@
-//! Rules out most brackets and line starts with one look-up, by the three bytes that follow them.
+//! Rules out most brackets and line starts with one look-up, by their first four bytes.
 
-/// Per second and third byte of a prefix, a bit for its fourth. Only five bits of each count, so letter case does not.
-/// Tags have a table of their own, as `<` and a space may start one.
+const CELL_BITS: u32 = 12;
+/// Of the first three bytes, the bits that pick a cell. Letter case does not count.
+const COUNTED: u32 = 0x001F_1F5F;
+
+/// Per hash of a prefix's first three bytes, a bit for its fourth.
 #[derive(Clone)]
-pub struct Sieve(Box<[[[u32; 32]; 32]; 2]>);
+pub struct Sieve(Box<[u32; 1 << CELL_BITS]>);
 
 impl Sieve {
     pub fn new(prefixes: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
-        Self(Box::new([[[0; 32]; 32]; 2])).with(prefixes)
+        Self(Box::new([0; _])).with(prefixes)
     }
 
     pub fn with(mut self, prefixes: impl IntoIterator<Item: AsRef<[u8]>>) -> Self {
         for prefix in prefixes {
             let prefix = prefix.as_ref();
             // Any byte may follow a short prefix.
-            let slots = |at: usize| prefix.get(at).map_or(0..=31, |&byte| slot(byte)..=slot(byte));
-            for row in &mut self.0[table(prefix[0])][slots(1)] {
-                for bits in &mut row[slots(2)] {
-                    *bits |= prefix.get(3).map_or(u32::MAX, |&byte| 1 << slot(byte));
-                }
+            let bytes = |at: usize| prefix.get(at).map_or(0..=31, |&byte| byte..=byte);
+            let bits = prefix.get(3).map_or(u32::MAX, |&byte| 1 << (byte % 32));
+            for (second, third) in bytes(1).flat_map(|second| bytes(2).map(move |third| (second, third))) {
+                self.0[cell([prefix[0], second, third, 0])] |= bits;
             }
         }
         self
@@ -27,9 +29,7 @@ impl Sieve {
     /// `false` only if none of the prefixes starts `text`.
     #[inline]
     pub fn passes(&self, text: &[u8]) -> bool {
-        text.first_chunk().is_none_or(|&[first, second, third, fourth]| {
-            self.0[table(first)][slot(second)][slot(third)] >> slot(fourth) & 1 == 1
-        })
+        text.first_chunk().is_none_or(|&start| self.0[cell(start)] >> (start[3] % 32) & 1 == 1)
     }
 }
 
@@ -39,10 +39,8 @@ impl std::fmt::Debug for Sieve {
     }
 }
 
-fn table(first: u8) -> usize {
-    usize::from(first == b'<')
-}
-
-fn slot(byte: u8) -> usize {
-    usize::from(byte % 32)
+/// Knuth's multiplicative hash.
+#[inline]
+fn cell(start: [u8; 4]) -> usize {
+    ((u32::from_le_bytes(start) & COUNTED).wrapping_mul(0x9E37_79B1) >> (u32::BITS - CELL_BITS)) as usize
 }

@@ -47,17 +47,21 @@ impl<S: Simd> Block<'_, S> {
 
     #[inline(always)]
     fn sift(self, sieve: &Sieve, mut positions: u64) -> u64 {
-        let mut passed = 0;
+        let (all, mut passes) = (positions, false);
         while positions != 0 {
-            // A fixed count is predicted, where the true one is not. A spare round reads past the block, to no effect.
+            // A fixed count is predicted, where the true one is not. A spare round reads past the block, and does no harm.
             for _ in 0..3 {
                 let at = positions.trailing_zeros() as usize;
-                let lowest = positions & positions.wrapping_neg();
-                passed |= lowest & u64::from(sieve.passes(&self.window[at..at + 4])).wrapping_neg();
-                positions ^= lowest;
+                passes |= sieve.passes(&self.window[at..at + 4]);
+                positions &= positions.wrapping_sub(1);
             }
         }
-        passed
+        if !passes {
+            return 0;
+        }
+        let ats = std::iter::successors(Some(all), |rest| Some(rest & (rest - 1)).filter(|&rest| rest != 0))
+            .map(u64::trailing_zeros);
+        ats.filter(|&at| sieve.passes(&self.window[at as usize..])).fold(0, |passed, at| passed | 1 << at)
     }
 }
 

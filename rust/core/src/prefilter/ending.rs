@@ -35,7 +35,7 @@ pub fn read_ending(
     let middle = middle_of_line(prose, line);
     // Whether a mark opens or closes is not known, so none may touch markup. A fence's are known.
     let is_touched = (may_open_span_on_markup(&text[line..=markup]) || Place::ends_in_mark(&text[..markup]))
-        && prose[line..].trim_ascii_start() != b"```";
+        && !is_bare_fence(prose[line..].trim_ascii_start());
     if line < LEAST_SKIPPED && middle.is_none() || is_touched || may_end_in_string(prose) {
         return None;
     }
@@ -59,6 +59,10 @@ pub fn read_ending(
         && !(has_calls
             && (middle.is_some_and(hides_question) || may_stop_calls(config, text, markup, fences)));
     is_sure.then_some((kept, turn))
+}
+
+fn is_bare_fence(line: &[u8]) -> bool {
+    Fences::has_run(line) && line.iter().all(|&byte| byte == line[0])
 }
 
 /// What is not read of the last `line` of `prose`. Its first letter shows what kind of line it is.

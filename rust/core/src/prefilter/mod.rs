@@ -88,6 +88,7 @@ fn first_markup(config: &Config, text: &[u8], mut counts: impl FnMut(usize) -> b
 }
 
 /// Brackets, the first byte of each line, and the separator in a tag that a vendor may have renamed: `<acme:`.
+/// What the sieve does not know is always looked at.
 #[derive(Default)]
 struct Starts {
     indents: Runs,
@@ -112,7 +113,9 @@ impl Anchors for Starts {
         }
         let separators = block.any_of(*b":_|").to_bitmask();
         let names = !(blanks | separators | block.any_of(*b">").to_bitmask());
-        (possible, self.tags.ends(names, tags) & separators)
+        // The next block may start with a space.
+        let spaced = tags & (blanks >> 1 | 1 << 63);
+        (possible, self.tags.ends(names, tags) & separators | spaced)
     }
 }
 

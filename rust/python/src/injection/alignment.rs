@@ -26,7 +26,7 @@ pub struct Hints {
     pub instructions: usize,
     /// Where the model's last reply begins, which is where the previous request would have ended.
     pub last_turn: usize,
-    /// Where the reply before that begins.
+    /// Where the reply before that begins; 0 if that is surely an old one.
     pub turn_before: usize,
     /// Whether there is a sign that the conversation has moved on, so that the last turn is likely new.
     pub expects_turn: bool,
