@@ -162,12 +162,14 @@ impl Cursor {
     /// Moves over the text that needs no decision: all but line breaks, line starts and possible markers.
     #[inline]
     pub fn skim(&mut self, config: &Config, text: &[u8]) -> usize {
+        let holds_no_indent = !self.channel.in_reasoning() && !self.consent.is_probing();
         let (place, mut at) = (&mut self.place, 0);
         loop {
             at += place.pass_until(&config.classes, place.stops(), &text[at..]);
             let rest = &text[at..];
             let Some((letter, length)) = first_char(rest) else { return at };
             let needs_decision = match letter {
+                '\n' if holds_no_indent && place.indents_next_line(rest) => false,
                 '\r' | '\n' => !place.is_fence_content(),
                 ' ' | '\t' => false,
                 _ => {

@@ -74,6 +74,13 @@ impl<S: Sink> Engine<'_, S> {
             let length = 1 + self.state.cursor.place.pass_indent(indent.text);
             self.state.gap += length;
             self.advance(length);
+            // No markup starts a quoted line, so its indent need not wait.
+            let cursor = &mut self.state.cursor;
+            let is_indented = cursor.place.at_line_start() && cursor.place.is_quoted_line();
+            if is_indented && cursor.follows_text() && !cursor.channel.in_reasoning() {
+                cursor.consent.end_line();
+                self.write(0);
+            }
         } else {
             self.pass_on(1);
         }

@@ -98,6 +98,7 @@ impl Matcher<'_> {
     #[inline]
     fn sequence(&mut self, pattern: &Pattern, at: usize) -> Option<usize> {
         match &pattern.0[..] {
+            _ if self.must_wait() => None,
             [] => Some(at),
             [Op::Literal(only)] => self.literal(only, at),
             [Op::Tags { plain, renamed }] => self.tags(plain, renamed, at),
@@ -133,6 +134,12 @@ impl Matcher<'_> {
         Some(at)
     }
 
+    /// Whether the answer is [`Match::Partial`] whatever else is tried.
+    #[inline]
+    fn must_wait(&self) -> bool {
+        self.hit_end && !self.last
+    }
+
     #[inline]
     fn touch(&mut self, at: usize) -> usize {
         self.hit_end |= at == self.text.len();
@@ -156,7 +163,7 @@ impl Matcher<'_> {
     fn tags(&mut self, plain: &[u8], renamed: &[Op], at: usize) -> Option<usize> {
         match self.literal(plain, at) {
             Some(end) if matches!(renamed.last(), Some(Op::TagName(_))) => Some(self.suffix(end)),
-            None if self.text.get(at) == plain.first() => self.run(renamed, at),
+            None if !self.must_wait() && self.text.get(at) == plain.first() => self.run(renamed, at),
             end => end,
         }
     }

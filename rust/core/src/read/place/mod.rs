@@ -40,6 +40,12 @@ impl Place {
         self.code.is_quoting() || self.is_quoted_line() || self.json.in_string()
     }
 
+    /// Whether `text` is a line break here, and then the indent that quotes a line.
+    #[inline]
+    pub fn indents_next_line(&self, text: &[u8]) -> bool {
+        text.starts_with(b"\n    ") && !self.at_line_start()
+    }
+
     /// Whether nothing but its indent quotes this line.
     #[inline]
     pub fn is_only_indented(&self) -> bool {
@@ -50,7 +56,7 @@ impl Place {
     }
 
     #[inline]
-    fn is_quoted_line(&self) -> bool {
+    pub fn is_quoted_line(&self) -> bool {
         self.line.kind == Kind::Blockquote || self.line.indent >= CODE_INDENT && self.above.is_prose
     }
 
