@@ -111,12 +111,19 @@ def test_inject_after_compaction(race, api, shape):
     race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=len(kept) // 2)
 
 
-@pytest.mark.parametrize("dropped", [2, 10_000])
-def test_inject_after_compaction_of_short_messages(race, api, dropped):
+SHORT_EDITS = {
+    "half are dropped": lambda messages: [messages[0], *messages[10_001:]],
+    "three are summed up": lambda messages: [{"role": "user", "content": "So far."}, *messages[3:]],
+    "all are edited": lambda messages: [{**each, "content": each["content"] + "."} for each in messages],
+}
+
+
+@pytest.mark.parametrize("edit", SHORT_EDITS)
+def test_inject_after_an_edit_of_short_messages(race, api, edit):
     """The worst case: `json.dumps` has little to do, and every other message gets a text."""
     messages = [{"role": ("user", "assistant")[n % 2], "content": f"Message {n}."} for n in range(20_001)]
     ledger = {}
     inject(request_for(api, messages[:-2]), api=api, stable=STABLE, ledger=ledger)
-    stored, request = json.dumps(ledger), request_for(api, [messages[0], *messages[1 + dropped :]])
-    work = f"`inject` after compaction: {api}, {dropped:,} dropped of 20,000 of two words"
+    stored, request = json.dumps(ledger), request_for(api, SHORT_EDITS[edit](messages))
+    work = f"`inject`: {api}, 20,000 messages of two words, {edit}"
     race_inject(race, work, api, request, make_ledger=lambda: json.loads(stored), notes=1)

@@ -42,10 +42,13 @@ class VolatileBlock(NamedTuple):
     is_shared: bool
 
 
-def place_breakpoints(request: Json, api: Api, volatile: VolatileBlock | None, *, replayed: bool) -> None:
+def place_breakpoints(
+    request: Json, api: Api, originals: list[Json], volatile: VolatileBlock | None, *, replayed: bool
+) -> None:
     """Adjust the breakpoints of `request`, copying whatever it shares with the caller before a change.
 
-    `replayed` says that later requests repeat the volatile text.
+    `originals` are its messages without injected text. `replayed` says that later requests repeat the
+    volatile text.
     """
     if volatile and volatile.is_shared and replayed:
         volatile = None  # Moving a marker ahead of that block would only cache less.
@@ -53,7 +56,9 @@ def place_breakpoints(request: Json, api: Api, volatile: VolatileBlock | None, *
     # Gateways take Anthropic's form in OpenAI's APIs.
     if api in (ANTHROPIC, BEDROCK) or (is_openai and request.get(ANTHROPIC_MARKER)):
         breakpoints = (
-            _CachePoints(request) if api is BEDROCK else _Breakpoints(request, api, ANTHROPIC_MARKER)
+            _CachePoints(request)
+            if api is BEDROCK
+            else _Breakpoints(request, api, ANTHROPIC_MARKER, originals)
         )
         if len(breakpoints.paths) > MAX_BREAKPOINTS:
             surplus = format_path((*breakpoints.paths[MAX_BREAKPOINTS], breakpoints.key))
@@ -62,20 +67,22 @@ def place_breakpoints(request: Json, api: Api, volatile: VolatileBlock | None, *
             _move_ahead(breakpoints, volatile.message, request.pop(ANTHROPIC_MARKER, None))
         _bridge_wide_turn(breakpoints)
     elif is_openai and volatile and not (replayed or volatile.is_shared or continues_stored_history(request)):
-        _mark_for_openai(_Breakpoints(request, api, OPENAI_MARKER), volatile.message)
+        _mark_for_openai(_Breakpoints(request, api, OPENAI_MARKER, originals), volatile.message)
 
 
 class _Breakpoints:
     """The blocks of one request that carry the marker `key`, in render order."""
 
-    def __init__(self, request: Json, api: Api, key: str) -> None:
+    def __init__(self, request: Json, api: Api, key: str, originals: list[Json] | None = None) -> None:
         self.request = request
         self.api = api
         self.key = key
         self.paths: list[Path] = []
         for section in ("tools", "toolConfig.tools", "system"):
             self._collect(lookup(request, section), tuple(section.split(".")))
-        for index in _marked_messages(self.messages, key):
+        # Injected text has no marker, and the originals have fewer blocks to search.
+        searched = originals if originals and len(originals) == len(self.messages) else self.messages
+        for index in _marked_messages(searched, key):
             message = self.messages[index]
             field = "content" if "content" in message else "output"
             self._collect(message[field], (api.messages_key, index, field))

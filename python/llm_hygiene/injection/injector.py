@@ -1,6 +1,6 @@
 """`inject`: stable and volatile text on a provider request."""
 
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,8 +71,7 @@ class Injector:
             )
         else:
             rows, unseen = [None] * (end + 1), range(end)
-        if self.stable is not None:
-            self._add_stable(rows, messages, written_by_user(messages, unseen, api), placement)
+        self._add_stable(rows, messages, unseen, api, placement)
 
         # The tail's row, unless a later message has one already.
         tail_slot = find_tail(messages, api) + 1
@@ -88,20 +87,24 @@ class Injector:
             if (row := rows[slot]) and len(row) > 2 and not is_mid_turn:
                 is_shared = row[0] not in (BLOCK, MESSAGE_BLOCK)
                 block = VolatileBlock(slot - 1 + len(extended) - len(messages), is_shared)
-            place_breakpoints(result, api, block, replayed=record is not None)
+            place_breakpoints(result, api, messages, block, replayed=record is not None)
         elif isinstance(request.get(api.messages_key), list | tuple):
             result[api.messages_key] = messages
         if record:
             record.save(puts_aside=self.sees_other_requests)
         return result
 
-    def _add_stable(self, rows: Rows, messages: list[Json], indexes: list[int], placement: Placement) -> None:
+    def _add_stable(
+        self, rows: Rows, messages: list[Json], indexes: Iterable[int], api: Api, placement: Placement
+    ) -> None:
         if callable(self.stable):
-            for index in indexes:
+            for index in written_by_user(messages, indexes, api):
                 if text := unless_blank(self.stable(messages[index]), "the result of stable"):
                     rows[index + 1] = placement.stable_row(messages[index], text)
         elif text := unless_blank(self.stable, "stable"):
-            placement.add_stable(rows, messages, indexes, text)
+            others = placement.add_to_strings(rows, messages, indexes, text)
+            for index in written_by_user(messages, others, api):
+                rows[index + 1] = placement.stable_row(messages[index], text)
 
 
 def unless_blank(text: object, name: str) -> str | None:

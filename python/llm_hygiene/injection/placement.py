@@ -4,10 +4,10 @@ Text joins an existing user or tool message wherever there is one. A message of 
 calls from their results, end a prefill, or make a chat template render earlier turns differently.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from llm_hygiene._native import _with_row, _with_rows
+from llm_hygiene._native import _share_row, _with_row, _with_rows
 from llm_hygiene.injection.apis import BEDROCK, Api, Json, Path
 from llm_hygiene.injection.claude import is_claude, model_of
 from llm_hygiene.injection.reading import as_dict, read_blocks
@@ -39,15 +39,12 @@ class Placement:
         place = STRING if self._keeps_strings and not isinstance(content, list) else BLOCK
         return [place, self._set_apart(text, place) if content else text]
 
-    def add_stable(self, rows: Rows, messages: list[Json], indexes: list[int], text: str) -> None:
-        """The same text for many messages. Those with a string of content, as most are, share one row."""
-        key = self._api.content_key
-        shared = self.stable_row({key: text}, text)
-        for index in indexes:
-            content = messages[index].get(key)
-            rows[index + 1] = (
-                shared if content and type(content) is str else self.stable_row(messages[index], text)
-            )
+    def add_to_strings(
+        self, rows: Rows, messages: list[Json], indexes: Iterable[int], text: str
+    ) -> list[int]:
+        """Gives `text` to each string that the user wrote. Returns the other messages that may be theirs."""
+        row = self.stable_row({self._api.content_key: text}, text)
+        return _share_row(messages, rows, indexes, row, self._api)
 
     def with_volatile(self, row: Row | None, message: Json | None, text: str) -> Row:
         """`row` and one more text. `message` is None for the row ahead of all messages."""

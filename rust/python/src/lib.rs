@@ -45,7 +45,9 @@ mod _native {
         hygiene::Hygiene,
         injection::{
             align, fingerprints,
-            messages::{are_rows, last_volatile, marked_messages, unusual_messages, with_row, with_rows},
+            messages::{
+                are_rows, last_volatile, marked_messages, share_row, unusual_messages, with_row, with_rows,
+            },
         },
         json::dump_json,
         stream::{Pending, Stream},

@@ -103,9 +103,36 @@ pub fn are_rows(rows: &Bound<PyList>, places: Vec<String>) -> bool {
 /// The last volatile text in `rows`. A row has its place and its stable text ahead of those.
 #[pyfunction(name = "_last_volatile")]
 pub fn last_volatile<'py>(rows: &Bound<'py, PyList>) -> Option<Bound<'py, PyAny>> {
-    rows.iter()
+    (0..rows.len())
         .rev()
+        .filter_map(|index| rows.get_item(index).ok().filter(|row| !row.is_none()))
         .find_map(|row| row.cast::<PyList>().ok().filter(|row| row.len() > 2)?.iter().next_back())
+}
+
+/// Gives `row` to those of the messages at `indexes` that are the user's, and a string that is not empty. Returns the
+/// other indexes, but for those of the model's messages.
+#[pyfunction(name = "_share_row")]
+pub fn share_row(
+    messages: &Bound<PyList>,
+    rows: &Bound<PyList>,
+    indexes: &Bound<PyAny>,
+    row: &Bound<PyList>,
+    api: Layout,
+) -> PyResult<Vec<usize>> {
+    let mut others = Vec::new();
+    for index in indexes.try_iter()? {
+        let index = index?.extract()?;
+        let message = messages.get_item(index)?;
+        let has_text = || {
+            field(&message, &api.content_key).as_ref().and_then(string).is_some_and(|text| !text.is_empty())
+        };
+        match field(&message, intern!(messages.py(), "role")).as_ref().and_then(string) {
+            Some("user") if has_text() => rows.set_item(index + 1, row)?,
+            Some(role) if role == api.model_role => {}
+            _ => others.push(index),
+        }
+    }
+    Ok(others)
 }
 
 /// Each message with the texts of its row. `place_apart(index)` returns the messages that stand for one
