@@ -28,6 +28,8 @@ struct Value {
     end: u32,
     /// The position of the first value that is not inside this one.
     after: u32,
+    /// The `sign` of each of an object's keys. Most look-ups find nothing, and this tells them at once.
+    signs: u32,
     is_plain: bool,
     is_read: Cell<bool>,
 }
@@ -74,7 +76,7 @@ impl<'a> Document<'a> {
     #[allow(clippy::cast_possible_truncation, reason = "`parse` has checked the length")]
     fn push(&mut self, key: Key, start: usize, end: usize, is_plain: bool) {
         let (start, end, after) = (start as u32, end as u32, self.values.len() as u32 + 1);
-        self.values.push(Value { key, start, end, after, is_plain, is_read: Cell::new(false) });
+        self.values.push(Value { key, start, end, after, signs: 0, is_plain, is_read: Cell::new(false) });
     }
 
     #[allow(clippy::cast_possible_truncation, reason = "`parse` has checked the length")]
@@ -82,12 +84,13 @@ impl<'a> Document<'a> {
         let (source, position) = (self.source, self.values.len());
         let closer = if source[start] == b'{' { b'}' } else { b']' };
         self.push(key, start, start, false);
-        let mut at = scan::spaces(source, start + 1);
+        let (mut at, mut signs) = (scan::spaces(source, start + 1), 0);
         while *source.get(at)? != closer {
             let mut key = Key { start: at as u32, end: at as u32, is_plain: true };
             if closer == b'}' {
                 let (end, is_plain) = (source[at] == b'"').then(|| scan::string(source, at))??;
                 (key.end, key.is_plain) = (end as u32, is_plain);
+                signs |= if is_plain { sign(&source[at + 1..end - 1]) } else { u32::MAX };
                 at = scan::spaces(source, end);
                 at = (*source.get(at)? == b':').then(|| scan::spaces(source, at + 1))?;
             }
@@ -100,7 +103,7 @@ impl<'a> Document<'a> {
         }
         let after = self.values.len() as u32;
         let container = &mut self.values[position];
-        (container.end, container.after) = (at as u32 + 1, after);
+        (container.end, container.after, container.signs) = (at as u32 + 1, after, signs);
         Some(at + 1)
     }
 
@@ -135,6 +138,12 @@ impl Key {
             decodes_to(literal(), wanted)
         }
     }
+}
+
+/// One bit, which is the same for equal keys.
+#[inline]
+fn sign(key: &[u8]) -> u32 {
+    1 << ((key.len() * 5 + usize::from(key.first().copied().unwrap_or(0))) % 32)
 }
 
 #[cold]
@@ -203,8 +212,13 @@ impl<'a> Node<'a> {
     }
 
     /// The last member of that name, as the SDKs read it.
+    #[inline]
     pub fn get(self, key: &str) -> Self {
-        let Some(object) = self.value() else { return self };
+        let object = self.value().filter(|object| object.signs & sign(key.as_bytes()) != 0);
+        object.map_or(self.missing(), |object| self.search(object, key))
+    }
+
+    fn search(self, object: &Value, key: &str) -> Self {
         let (values, mut next) = (&self.document.values[..object.after as usize], self.at + 1);
         let mut found = self.missing();
         while let Some(member) = values.get(next) {
@@ -217,6 +231,7 @@ impl<'a> Node<'a> {
     }
 
     /// The value at the end of a path of keys.
+    #[inline]
     pub fn at(self, path: &[&str]) -> Self {
         path.iter().fold(self, |node, key| node.get(key))
     }

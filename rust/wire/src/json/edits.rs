@@ -88,7 +88,10 @@ impl Edits {
     }
 
     pub fn replace_text(&mut self, node: Node, text: &[u8]) {
-        if node.exists() && *node.text() != *text {
+        // No escape takes more than six bytes for one, so a much longer literal need not be decoded.
+        if node.exists()
+            && (node.source().len() > 6 * text.len() + 2 && node.is_string() || *node.text() != *text)
+        {
             self.write_text(node.range(), None, text);
         }
     }

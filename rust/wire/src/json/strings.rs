@@ -108,7 +108,7 @@ fn push_escaped(mut text: &[u8], out: &mut Vec<u8>) {
 /// Turns JSON whose strings may hold raw surrogates into UTF-8 on one line.
 pub fn embed(mut json: &[u8]) -> String {
     let mut out = Vec::with_capacity(json.len());
-    while let Some(at) = json.iter().position(|byte| matches!(byte, b'\n' | b'\r' | 0x80..)) {
+    while let Some(at) = find(json, 0, |block| block.any_of(*b"\n\r\xC2\xE2\xED")) {
         out.extend_from_slice(&json[..at]);
         json = if json[at].is_ascii() {
             out.push(b' ');

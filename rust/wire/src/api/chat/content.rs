@@ -28,7 +28,7 @@ impl<'a> Content<'a> {
                 _ => {}
             }
         }
-        found.texts.push(content);
+        found.texts.extend(content.is_string().then_some(content));
         found.texts.retain(|text| text.is_string());
         found
     }

@@ -1,5 +1,6 @@
 //! The text and reasoning of one choice in one chunk.
 
+use std::borrow::Cow;
 use std::mem;
 
 use super::calls::ToolCalls;
@@ -14,7 +15,7 @@ pub struct Delta<'a> {
     pub node: Node<'a>,
     turn: usize,
     content: Content<'a>,
-    pub written: Vec<u8>,
+    pub written: Cow<'a, [u8]>,
     /// The text and the think text that are still to go out.
     shown: Vec<u8>,
     thoughts: Vec<u8>,
@@ -32,7 +33,7 @@ impl<'a> Delta<'a> {
         Self {
             node,
             turn,
-            written: content.texts().concat(),
+            written: content.only_text().map_or_else(|| content.texts().concat().into(), Node::text),
             shown: Vec::new(),
             thoughts: Vec::new(),
             ending: ending(choice.get("finish_reason")),
@@ -54,7 +55,7 @@ impl<'a> Delta<'a> {
     }
 
     pub fn is_changed(&self) -> bool {
-        self.shown != self.written || !self.thoughts.is_empty()
+        self.shown != *self.written || !self.thoughts.is_empty()
     }
 
     /// Sends the text in chunks of its own.
@@ -73,7 +74,7 @@ impl<'a> Delta<'a> {
         let is_plain = !self.has_calls && !self.has_reasoning && self.ending.is_none();
         let only_text = self.content.only_text().filter(|text| is_plain && text.is_filled());
         let is_delayed = self.shown.is_empty() && only_text.is_some_and(|text| sink.delay(self.turn, text));
-        if self.shown != self.written && !is_delayed {
+        if self.shown != *self.written && !is_delayed {
             self.content.write(&[mem::take(&mut self.shown)], sink.edits());
         }
         match only_text {

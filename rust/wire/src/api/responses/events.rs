@@ -203,7 +203,7 @@ impl ResponseEvents {
         }
         self.send_rest(position, &rest, sink);
         if node.is_object() {
-            self.note_sent(position, frame, kind == "output_item.done", sink);
+            self.note_sent(position, frame, node, kind == "output_item.done", sink);
         }
         self.forward_about(position, frame, event, sink);
         if kind == "output_item.done" {
@@ -214,7 +214,10 @@ impl ResponseEvents {
     }
 
     /// Keeps the item in the event that is being read, as it goes out.
-    fn note_sent(&mut self, position: usize, frame: &Frame, is_done: bool, sink: &mut Sink) {
+    fn note_sent(&mut self, position: usize, frame: &Frame, item: Node, is_done: bool, sink: &mut Sink) {
+        if sink.edits().is_empty() {
+            return self.items.all[position].sent = Some((item.json(), is_done));
+        }
         let edited = sink.edits().clone().applied(frame.data());
         let item = Document::parse(&edited).map(|event| embed(event.root().get("item").source()));
         self.items.all[position].sent = item.map(|item| (item, is_done));
