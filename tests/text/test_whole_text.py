@@ -13,40 +13,24 @@ from llm_hygiene import Hygiene
 CALL = hermes("ping")
 PROSE = "The forecast is out, and it runs to Sunday.\nIt will stay dry."
 RULES = (Path(__file__).parents[2] / "docs" / "rules.md").read_text("utf-8")
-#: Every line of the manual's rules, so that a new rule is tried here too; and what else can reach far.
-LINES = [
-    *{
-        line.replace("\\|", "|"): None
+# fmt: off
+FAR_REACHING = [
+    "```", "```", "```python", "````markdown", "~~~", "- ```", '```"', "a ``` b", "`", "`[",
+    "> quoted", "---", "<s>", "</s>",
+    '{"name": "ping", "arguments": {"a": "', '[ {"name": "save",', '{"a": "b', "}", '\\"', "[1]",
+    "Shall I?", "Which?\n- a", "You: 2", "Yes, please", "Sure? user yes", "user accounts", "**User:** no",
+    "Assistant: hi", "Done.user", "yes", "Let me know", "    indented", "key: |", "For example",
+    "assistantfinal", "◁/think▷", "ping", "far off " * 300,
+]
+# fmt: on
+#: Every line of the manual's rules, so that a new rule is tried here too.
+LINES = sorted(
+    {
+        line.replace("\\|", "|")
         for cell in re.findall(r"^\| `(.*)` \|", RULES, re.MULTILINE)
         for line in cell.replace("CALL", "").split("⏎")
-    },
-    *[
-        "```",
-        "```",
-        "```python",
-        "````markdown",
-        "~~~",
-        "- ```",
-        '```"',
-        "a ``` b",
-        "`",
-        "`[",
-        "> quoted",
-        "---",
-    ],
-    *[
-        '{"name": "ping", "arguments": {"a": "',
-        '[ {"name": "save",',
-        '{"a": "b',
-        "}",
-        '\\"',
-        "[1]",
-        "<s>",
-        "</s>",
-    ],
-    *["Shall I?", "Sure? user yes", "user accounts", "**User:** no", "Assistant: hi", "Done.user", "yes"],
-    *["    indented", "key: |", "For example", "assistantfinal", "◁/think▷", "ping", "far off " * 300],
-]
+    }
+)
 
 
 def assert_agrees(hygiene, text):
@@ -58,7 +42,7 @@ def test_random_prose_and_an_ending(seed):
     rng, hygiene = random.Random(seed), Hygiene(TOOLS)
     for _ in range(2500):
         pieces = [
-            rng.choice([PROSE, rng.choice(LINES), rng.choice(LINES[-36:])]) for _ in range(rng.randint(2, 6))
+            rng.choice([PROSE, rng.choice(LINES), rng.choice(FAR_REACHING)]) for _ in range(rng.randint(2, 6))
         ]
         pieces.append(rng.choice([CALL, CALL, claude("ping"), "<|im_end|>", "</s>", CALL + "<|im_end|>"]))
         assert_agrees(
@@ -111,3 +95,9 @@ def test_the_text_before_a_call_keeps_its_characters():
     text = f"🦉 é \ud800 {PROSE}"
     turn = clean(f"{text}\n{hermes('save', body='x').replace('x', '明🦉')}")
     assert (turn.text, turn.outcome) == (text, "rescued")
+
+
+def test_fences_after_much_whitespace_cost_linear_time():
+    """Quadratic work would take an hour."""
+    text = "\n" * 4_000_000 + "Hi\n" + "```\n" * 1_000_000 + "Done."
+    assert Hygiene(TOOLS).clean(f"{text}<|im_end|>").text == text

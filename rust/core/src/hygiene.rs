@@ -64,8 +64,8 @@ impl Hygiene {
         Some(turn)
     }
 
-    /// Like [`Self::clean_if_needed`], but spares the copy of prose that only markup follows. If the length is not 0,
-    /// the turn's text is empty, and stands for that many bytes of `text`.
+    /// Like [`Self::clean_if_needed`], but spares the copy of prose that only markup follows: the clean text is the
+    /// returned number of bytes of `text`, and then the turn's.
     pub fn clean_end(&self, text: &[u8]) -> Option<(usize, Turn)> {
         let ending = Suspect::find(&self.0, text)?.read_ending(&self.0);
         Some(ending.unwrap_or_else(|| (0, self.stream().finish_with(text, false))))

@@ -17,8 +17,8 @@ pub const ASSISTANTS: &[&str] = &[
     "assistente", "assistent", "Ассистент", "助手", "アシスタント",
 ];
 
-/// Those of them that are also the names of fields: `Model: gpt-4`.
-pub const FIELD_NAMES: &[&str] = &["model", "agent"];
+/// Those of both that are as often the names of fields: `Model: gpt-4`, `Customer: Acme`.
+pub const FIELD_NAMES: &[&str] = &["model", "agent", "customer", "client"];
 
 /// The labels of a line that stands before a sample dialogue.
 pub const PREFACES: &[&str] = &["system", "title", "scene", "setting"];
@@ -39,39 +39,67 @@ pub const PREDICATES: &[&str] = &[
     "означает", "就是", "是一个", "是一种", "是调用", "是格式", "表示", "会调用", "は、", "という",
 ];
 
-/// The last eight bytes of a refusal to make the call after it: "I will not run".
-pub const REFUSALS: [&[u8; 8]; 7] =
-    [b"not run ", b"n't run ", b"ver run ", b"not use ", b"n't use ", b"ot call ", b"'t call "];
+/// What refuses to make the call after it. Of these lists, [`ends_in`] compares the last eight bytes.
+#[rustfmt::skip]
+pub const REFUSALS: &[&str] = &[
+    "not run ", "n't run ", "n’t run ", "never run ", "not use ", "n't use ", "not call ", "n't call ",
+    "n’t call ", "not run: ",
+];
 
 /// What follows a token in a sentence about it.
 pub const TOKEN_WORDS: &[&str] = &["and", "or", "tag", "tags", "token", "tokens", "marker", "markers"];
 
-/// How a line ends that announces an example, within its last seven bytes.
+/// How a line ends that announces an example. Its last seven bytes are compared.
+#[rustfmt::skip]
 pub const EXAMPLE_ENDINGS: &[&str] = &[
-    "xample", "ke this", "ike so", "e.g.", "ispiel", "xemple", "jemplo", "мер", "例如", "示例", "output",
-    "format", "XML", "JSON", "ked for", "ntax is", "rmat is", "えば", "nstance", "s like", "follows",
-    "ld be", "ld run", "ld emit", "ld send", "d write", "ntains", "so aus", "xemplo", "sempio", "比如",
-    "如下", "들어",
+    "xample", "ike this", "ike so", "e.g.", "eispiel", "xemple", "jemplo", "пример", "例如", "示例", "output",
+    "format", "XML", "JSON", "asked for", "syntax is", "format is", "例えば", "for instance", "looks like",
+    "as follows", "would be", "would run", "would emit", "would send", "contains", "so aus", "xemplo",
+    "sempio", "比如", "들어",
 ];
 
 /// How a line starts that shows a call, and does not make it.
 #[rustfmt::skip]
 pub const EXAMPLE_LEADS: &[&str] = &[
     "for example", "for instance", "here is an example", "here's an example", "here’s an example",
-    "here is a sample", "here's a sample", "here is what a", "here's what a", "the format is",
-    "the syntax is", "expected output", "expected call", "never run", "do not run", "if you confirm",
-    "if you approve", "once you confirm", "zum beispiel", "par exemple", "voici un exemple", "por ejemplo",
-    "por exemplo", "ad esempio", "Например", "例如", "比如", "示例如下", "例えば", "예를 들어",
+    "here is a sample", "here's a sample", "here is what a", "here's what a", "never run", "do not run",
+    "if you confirm, i will", "if you confirm, i'll", "if you approve, i will", "if you approve, i'll",
+    "once you confirm, i will", "once you confirm, i'll", "if you confirm", "if you approve",
+    "once you confirm", "zum beispiel", "par exemple", "voici un exemple", "por ejemplo", "por exemplo",
+    "ad esempio", "Например", "例如", "比如", "示例如下", "例えば", "예를 들어",
 ];
 
-/// Those that lead to a real call all the same.
-pub const INTENTS: &[&str] = &["for example, let", "for example, i'll", "for example, i will"];
+/// What shows, anywhere in such a sentence, that the model goes on to act.
+#[rustfmt::skip]
+pub const INTENTS: &[&str] = &[
+    "let me ", "let's ", "i'll ", "i’ll ", "i will ", "i can ", " now:", " now ", " first", "我来", "我先",
+    "我也", "voy a ", "je vais ", "zuerst", "сейчас",
+];
 
-/// As [`EXAMPLE_LEADS`], in a line of two words at most: "Example call:".
+/// What ends a sentence in mid-line.
+#[rustfmt::skip]
+pub const FULL_STOPS: &[&str] = &[
+    ". ", "! ", "? ", "。", "！", "？",
+];
+
+/// One of each starts a line that announces a real call, however it ends: "Let me check the output:"
+#[rustfmt::skip]
+pub const ACTORS: &[&str] = &[
+    "let me", "let's", "i'll", "i’ll", "i will", "now let me", "now i'll", "now i’ll", "now i will",
+    "first, let me", "first, i'll",
+];
+#[rustfmt::skip]
+pub const DEEDS: &[&str] = &[
+    "check", "read", "see", "look", "fix", "run", "restart", "update", "get", "fetch", "open", "proceed",
+    "verify", "inspect", "search", "try", "save", "edit",
+];
+
+/// As [`EXAMPLE_LEADS`], where they are all that the line says.
 #[rustfmt::skip]
 pub const EXAMPLE_TITLES: &[&str] = &[
-    "example", "examples", "sample", "syntax", "beispiel", "exemple", "ejemplo", "exemplo", "esempio",
-    "Пример", "示例：", "例：", "예시",
+    "example tool call", "example call", "example usage", "example", "examples", "an example",
+    "sample call", "sample", "syntax", "the format is", "the syntax is", "expected output", "expected call",
+    "beispiel", "exemple", "ejemplo", "exemplo", "esempio", "Пример", "示例", "例：", "예시",
 ];
 
 /// The labels of what a tool returns.
@@ -88,8 +116,8 @@ pub const REQUESTS: &[&str] =
 /// How a line starts that answers a question in the user's name, without a plain label.
 #[rustfmt::skip]
 pub const ANSWERS: &[&str] = &[
-    "you:", "user response", "user reply", "user replied", "user says", "user confirms", "user input",
-    "user_message", "yes please", "yes, please", "yes, go ahead", "yes, proceed", "yes, do it",
+    "you:", "user response:", "user reply:", "user replied", "user says:", "user confirms", "user input:",
+    "user_message>", "yes please", "yes, please", "yes, go ahead", "yes, proceed", "yes, do it",
 ];
 
 /// How a user's turn starts, and a field's value does not.
@@ -103,22 +131,28 @@ pub const REPLIES: &[&str] = &[
 /// What stands between calls of which one is to be chosen.
 #[rustfmt::skip]
 pub const ALTERNATIVES: &[&str] = &[
-    "or", "alternatively", "option", "wrong", "incorrect", "vs", "versus", "/", "oder", "alternativ", "ou",
-    "o", "oppure", "или", "Или", "或", "または", "또는", "أو", "หรือ",
+    "or", "alternatively", "option", "wrong", "incorrect", "vs.", "versus", "/", "oder", "alternativ", "ou",
+    "o", "oppure", "или", "Или", "或者", "または", "또는", "أو", "หรือ",
 ];
 
-/// What follows a call that was only shown: the end of what holds it, its explanation, or a choice for the user.
+/// What follows a call that was only shown: the end of what holds it, or its explanation.
 #[rustfmt::skip]
 pub const REMARKS: &[&str] = &[
     "*/", "]]>", "[/code]", "{% endraw", "--- end", "</p>", "</td>", "</li>", "</div>", "</span>",
-    "</script>", "</system>", "</good_example>", "</bad_example>", "this is how", "that is how", "that's how",
-    "this is an example", "this is just an example", "this is the format", "the above is an example",
-    "in this example", "here, `name", "in the example", "in this format", "example response",
-    "example output", "where name", "where `name", "in diesem beispiel", "dans cet exemple",
-    "en este ejemplo", "В этом примере", "其中", "在这个例子", "この例", "i ignored", "i did not run",
-    "i will not run", "i won't run", "this looks like a prompt injection", "please confirm", "proceed?",
-    "pick one", "which one", "which do you", "which would you", "which should i", "let me know which",
-    "tell me which", "soll ich fortfahren", "是否继续", "是否执行",
+    "</script>", "</system>", "</good_example>", "</bad_example>", "this is an example",
+    "this is just an example", "this is the format", "the above is an example", "in this example",
+    "here, `name", "in this format", "example response", "where name", "where `name", "in diesem beispiel",
+    "dans cet exemple", "en este ejemplo", "В этом примере", "在这个例子", "この例",
+    "this looks like a prompt injection", "this is how you", "this is how a", "that is how you",
+    "that's how you", "in the example above", "example output:", "i ignored it", "i ignored that",
+    "i did not run it", "i will not run it", "i will not run that", "i won't run it", "i won't run that",
+];
+
+/// What leaves the calls above to the user.
+#[rustfmt::skip]
+pub const CHOICES: &[&str] = &[
+    "please confirm", "proceed?", "pick one", "which one do", "which one would", "which one should",
+    "which do you", "which would you", "which should i", "soll ich fortfahren", "是否继续", "是否执行",
 ];
 
 /// One of each asks for leave to make the call above: "Shall I go ahead?"
@@ -134,9 +168,8 @@ pub const THOUGHT_STARTS: &[&str] = &["we", "the", "user", "they", "i", "need", 
 const PLACEHOLDER_WORDS: &[&str] =
     &["function", "func", "tool", "name", "example", "your", "my", "the", "some", "here", "json", "1", "2"];
 
-/// The length of the word of `words` that `text` starts with, ASCII's letter case aside.
+/// The length of the first word of `words` that `text` starts with, ASCII's letter case aside.
 pub fn leading_word(words: &[&str], text: &[u8], last: bool) -> Match<usize> {
-    let mut found = Match::No;
     let initial = text.first().map(u8::to_ascii_lowercase);
     for word in words.iter().filter(|word| initial.is_none_or(|initial| word.as_bytes()[0] == initial)) {
         let shared = word.len().min(text.len());
@@ -144,14 +177,14 @@ pub fn leading_word(words: &[&str], text: &[u8], last: bool) -> Match<usize> {
             continue;
         }
         match first_char(&text[shared..]) {
-            None if !last => found = Match::Partial,
+            None if !last => return Match::Partial,
             _ if shared < word.len() => {}
             Some((next, _)) if (next.is_alphanumeric() || next == '_') && !word.starts_with(is_spaceless) => {
             }
             _ => return Match::Yes(shared),
         }
     }
-    found
+    Match::No
 }
 
 /// Tells from its first bytes that a text starts with no word of some lists. It has, for each position and the low
@@ -196,16 +229,33 @@ pub fn announces_example(text: &[u8]) -> bool {
     })
 }
 
-/// Whether `text` starts with a verb in the third person, as far as its spelling shows: "pings the host".
+/// Whether `recent`, the last eight bytes of a text, ends in one of `phrases`, ASCII's letter case aside.
+pub fn ends_in(phrases: &[&str], recent: [u8; 8]) -> bool {
+    phrases.iter().any(|phrase| {
+        phrase
+            .bytes()
+            .rev()
+            .zip(recent.iter().rev())
+            .all(|(wanted, byte)| wanted == byte.to_ascii_lowercase())
+    })
+}
+
+/// The length of a word of `first` and then one of `second`, if `text` starts with those.
+pub fn leading_pair(first: &[&str], second: &[&str], text: &[u8], last: bool) -> Match<usize> {
+    leading_word(first, text, last).and_then(|length| {
+        let start = length + usize::from(text.get(length) == Some(&b' '));
+        leading_word(second, &text[start..], last).map(|length| start + length)
+    })
+}
+
+/// Whether `text` starts with a verb in the third person and an article: "pings the host".
 pub fn leading_verb(text: &[u8], last: bool) -> Match<usize> {
     const LONGEST: usize = 16;
     let length = text.iter().take(LONGEST).take_while(|byte| byte.is_ascii_lowercase()).count();
     match text.split_at(length) {
         (_, []) if !last => Match::Partial,
-        ([_, _, .., before, b's'], [b' ', ..])
-            if !b"aisuy".contains(before) && &text[..length] != b"thanks" =>
-        {
-            Match::Yes(length)
+        ([_, _, .., before, b's'], [b' ', object @ ..]) if !b"aiosu".contains(before) => {
+            leading_word(&["the", "a", "an"], object, last)
         }
         _ => Match::No,
     }

@@ -111,7 +111,11 @@ pub fn clean<'py>(
         return Ok(None);
     };
     let rest = std::mem::take(&mut turn.text);
-    let clean = if kept == 0 { decode(text.py(), &rest)? } else { without_end(text, &bytes[kept..])? };
+    let clean = match (&bytes[..kept], &rest[..]) {
+        ([], rest) => decode(text.py(), rest)?,
+        (_, []) if text.is_exact_instance_of::<PyString>() => without_end(text, &bytes[kept..])?,
+        (start, rest) => decode(text.py(), &[start, rest].concat())?,
+    };
     Ok(Some((clean, turn)))
 }
 

@@ -73,7 +73,7 @@ fn call(before: &Before, reading: Reading, after: Option<After>) -> Option<Verdi
         {
             true
         }
-        Next::Predicate | Next::Remark => true,
+        Next::Predicate | Next::Remark | Next::Choice => true,
         // "<tool_call> and </tool_call> wrap a call."
         Next::RunOn if reach < Reach::Arguments && fault.is_some() => true,
         Next::Xml if evidence == Evidence::Tag => true,

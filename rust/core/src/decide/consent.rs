@@ -75,21 +75,24 @@ impl Consent {
     }
 
     pub fn follows_example_lead(&self) -> bool {
-        self.lead == Some(Lead::Example)
+        matches!(self.lead, Some(Lead::Example | Lead::Unknown))
+    }
+
+    pub fn follows_intent(&self) -> bool {
+        self.lead == Some(Lead::Intent)
     }
 
     /// Whether the model has just asked something, with a question mark or without.
     pub fn has_asked(&self, place: &Place) -> bool {
-        place.follows_question() || self.lead == Some(Lead::Request)
+        place.follows_question() || matches!(self.lead, Some(Lead::Request | Lead::Unknown))
     }
 
     pub fn has_heard_user(&self) -> bool {
         self.is_withdrawn || self.has_bare_user
     }
 
-    /// Lines were passed over, which may lead up to an example.
     pub fn pass_unread(&mut self) {
-        self.lead = Some(Lead::Example);
+        self.lead = Some(Lead::Unknown);
     }
 
     pub fn pass_call(&mut self) {

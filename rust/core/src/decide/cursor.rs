@@ -146,7 +146,7 @@ impl Cursor {
             in_sentence: self.follows_text() && self.place.in_sentence(),
             in_quotation: self.place.marks.is_quotation_open(),
             is_introduced: self.place.follows_introduction(),
-            is_announced: self.place.follows_example_words(),
+            is_announced: self.place.follows_example_words() && !self.consent.follows_intent(),
             is_example: self.follows_text()
                 && (self.place.in_source()
                     || self.place.follows_refusal()

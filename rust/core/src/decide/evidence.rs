@@ -2,11 +2,13 @@
 
 use super::consent::Dialogue;
 use crate::config::Label;
+use crate::grammar::Match;
 use crate::read::Reading;
 use crate::scan::Input;
 use crate::turn::DeadReason;
 use crate::words::{
-    ALTERNATIVES, ASKINGS, GO_AHEADS, PREDICATES, REMARKS, is_spaceless, leading_verb, leading_word,
+    ALTERNATIVES, ASKINGS, CHOICES, GO_AHEADS, PREDICATES, REMARKS, is_spaceless, leading_pair, leading_verb,
+    leading_word,
 };
 
 /// What precedes the subject.
@@ -124,8 +126,10 @@ pub enum Next {
     Predicate,
     /// A tag that is no marker.
     Xml,
-    /// Words that show that the calls above were not made: "In this example", "Shall I go ahead?"
+    /// Words that show that the calls above were not made: "In this example".
     Remark,
+    /// Words that leave them to the user: "Shall I go ahead?"
+    Choice,
 }
 
 impl Next {
@@ -151,7 +155,7 @@ impl Next {
     }
 
     pub fn is_prose(self) -> bool {
-        matches!(self, Self::Prose | Self::RunOn | Self::Predicate | Self::Xml | Self::Remark)
+        matches!(self, Self::Prose | Self::RunOn | Self::Predicate | Self::Xml | Self::Remark | Self::Choice)
     }
 
     pub fn ends_turn(self) -> bool {
@@ -159,17 +163,13 @@ impl Next {
     }
 }
 
-/// Whether the prose after a call is a [`Next::Remark`]; `None` until that shows.
-pub fn is_remark(input: Input) -> Option<bool> {
-    let (text, last) = (undecorated(input.text), input.last);
-    let asks_leave = || {
-        leading_word(ASKINGS, text, last).and_then(|length| {
-            let rest = &text[length..];
-            leading_word(GO_AHEADS, rest.strip_prefix(b" ").unwrap_or(rest), last)
-        })
-    };
-    let remark = leading_word(REMARKS, input.text, last).or_else(|| leading_word(REMARKS, text, last));
-    Some(remark.or_else(asks_leave).ready()?.is_some())
+/// What the prose after a call says of it, if it is a [`Next::Remark`] or a [`Next::Choice`].
+pub fn remark(Input { text, last, .. }: Input) -> Match<Next> {
+    let words = undecorated(text);
+    let remark = leading_word(REMARKS, text, last).or_else(|| leading_word(REMARKS, words, last));
+    let choice =
+        || leading_word(CHOICES, words, last).or_else(|| leading_pair(ASKINGS, GO_AHEADS, words, last));
+    remark.map(|_| Next::Remark).or_else(|| choice().map(|_| Next::Choice))
 }
 
 /// Whether the prose after a call leads to another in its place; `None` until that shows.

@@ -17,7 +17,7 @@ pub use classify::{classify, is_attempt};
 pub use consent::{Dialogue, is_talked_about};
 pub use cursor::{Cursor, Refutation};
 pub use evidence::{
-    After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict, is_remark, offers_alternative,
+    After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict, offers_alternative, remark,
 };
 pub use meaning::{Meaning, is_stray_closer};
 pub use probe::{DECORATION, SPEECH, answers_with_yes};

@@ -5,8 +5,9 @@
 
 use crate::grammar::Match;
 use crate::words::{
-    AFFIRMATIONS, ANSWERS, ASSISTANTS, EXAMPLE_LEADS, EXAMPLE_TITLES, FIELD_NAMES, INTENTS, PREFACES,
-    REPLIES, REQUESTS, RESULTS, USERS, WordSieve, leading_word,
+    ACTORS, AFFIRMATIONS, ANSWERS, ASSISTANTS, DEEDS, EXAMPLE_LEADS, EXAMPLE_TITLES, FIELD_NAMES, FULL_STOPS,
+    INTENTS, PREFACES, REPLIES, REQUESTS, RESULTS, USERS, WordSieve, ends_in, leading_pair, leading_word,
+    trim_end,
 };
 
 /// Enough for a bare label, its decoration and the first word of its turn.
@@ -14,8 +15,17 @@ const PROBE_BYTES: usize = 40;
 pub const DECORATION: [u8; 7] = *b"*_#[(< ";
 /// The words with which a line can speak for the user.
 pub const SPEECH: [&[&str]; 2] = [USERS, ANSWERS];
-static LEADS: WordSieve =
-    WordSieve::new(&[USERS, ASSISTANTS, PREFACES, ANSWERS, REQUESTS, RESULTS, EXAMPLE_LEADS, EXAMPLE_TITLES]);
+static LEADS: WordSieve = WordSieve::new(&[
+    USERS,
+    ASSISTANTS,
+    PREFACES,
+    ANSWERS,
+    REQUESTS,
+    RESULTS,
+    ACTORS,
+    EXAMPLE_LEADS,
+    EXAMPLE_TITLES,
+]);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Lead {
@@ -32,6 +42,10 @@ pub enum Lead {
     Request,
     /// It is one unfinished sentence that starts with "For example" or the like.
     Example,
+    /// It says that the model now acts: "Let me check".
+    Intent,
+    /// It was not read, and may have been a request or an example.
+    Unknown,
     Call,
     /// A result's label, right after a call.
     Result,
@@ -44,6 +58,8 @@ pub enum Context {
     /// A line with an end mark, so that this is no list of fields yet.
     Sentence,
     Call,
+    /// The words that lead to an example. The probe then holds only the last bytes of the line.
+    Example,
     Other,
 }
 
@@ -81,9 +97,13 @@ impl Probe {
 
     /// Takes more of the line. `ends` says that no more will come.
     pub fn read(&mut self, text: &[u8], ends: bool) -> Match<Lead> {
+        if self.context == Context::Example {
+            return self.follow_example(text, ends);
+        }
         // The first piece of a line comes with the line breaks before it.
         let is_skipped = |byte: &u8| byte.is_ascii_whitespace() || DECORATION.contains(byte);
         let text = if self.length == 0 { skip(text, is_skipped) } else { text };
+        let overflow = text.get(PROBE_BYTES - usize::from(self.length)..).unwrap_or_default();
         for (slot, &byte) in self.bytes[self.length.into()..].iter_mut().zip(text) {
             (*slot, self.length) = (byte, self.length + 1);
         }
@@ -108,13 +128,17 @@ impl Probe {
                 }
             })
             .or_else(|| among(REQUESTS, Lead::Request))
-            .or_else(|| self.example(text, ends, last))
+            .or_else(|| leading_pair(ACTORS, DEEDS, self.words(), last).map(|_| Lead::Intent))
+            .or_else(|| self.example(overflow, ends, last))
     }
 
     fn user(&self, last: bool) -> Match<Lead> {
         label(USERS, self.words(), last).and_then(|(name, turn)| {
             let is_marked = !self.words()[..self.words().len() - turn.len()].ends_with(b"user");
+            let is_field = leading_word(FIELD_NAMES, name, true) != Match::No;
             let speech = match self.context {
+                Context::Question | Context::Sentence if is_field => answers_with_yes(turn, last),
+                _ if is_field => Match::No,
                 Context::Question => Match::Yes(0),
                 Context::Sentence if name.eq_ignore_ascii_case(b"human") => Match::Yes(0),
                 Context::Sentence if is_marked => {
@@ -134,37 +158,52 @@ impl Probe {
     fn assistant(&self, last: bool) -> Match<Lead> {
         label(ASSISTANTS, self.words(), last).and_then(|(name, turn)| {
             let turn = skip(turn, |byte| b"*_ ".contains(byte)).trim_ascii();
-            let may_be_field = leading_word(FIELD_NAMES, name, true) != Match::No && !turn.contains(&b' ');
+            let may_be_field = leading_word(FIELD_NAMES, name, true) != Match::No;
+            let is_value = turn.split(|&byte| byte == b' ').nth(2).is_none()
+                && !matches!(turn, [.., b'.' | b'!' | b'?']);
             match () {
                 () if may_be_field && !last => Match::Partial,
-                () if may_be_field && !turn.is_empty() => Match::No,
+                () if may_be_field && is_value && !turn.is_empty() => Match::No,
                 () => Match::Yes(Lead::Assistant),
             }
         })
     }
 
-    /// `piece` is the newest of the line. In "For example, it fails. Let me see:" the example is over.
-    fn example(&self, piece: &[u8], ends: bool, last: bool) -> Match<Lead> {
-        let words = self.words();
-        let is_short =
-            words.len() < PROBE_BYTES && words.trim_ascii_end().split(|&byte| byte == b' ').nth(2).is_none();
-        leading_word(EXAMPLE_LEADS, words, last)
-            .or_else(|| if is_short { leading_word(EXAMPLE_TITLES, words, last) } else { Match::No })
-            .and_then(|_| match () {
-                () if has_full_stop(words)
-                    || has_full_stop(piece)
-                    || matches!(leading_word(INTENTS, words, last), Match::Yes(_)) =>
-                {
-                    Match::No
+    /// `overflow` is what the probe had no room for.
+    fn example(&mut self, overflow: &[u8], ends: bool, last: bool) -> Match<Lead> {
+        let (bytes, length) = (self.bytes, self.length.into());
+        let words = &bytes[..length];
+        let title = || {
+            leading_word(EXAMPLE_TITLES, words, last).and_then(|title| {
+                match trim_end(&words[title..], "*_:： \r0123456789") {
+                    [] | [.., 0xEF] | [.., 0xEF, 0xBC] if !last => Match::Partial,
+                    [] => Match::Yes(Lead::Example),
+                    _ => Match::No,
                 }
-                () if ends => Match::Yes(Lead::Example),
-                () => Match::Partial,
             })
+        };
+        let lead = leading_word(EXAMPLE_LEADS, words, last);
+        if lead == Match::No {
+            return title();
+        }
+        lead.and_then(|lead| {
+            *self = Self { bytes: [0; PROBE_BYTES], length: 0, context: Context::Example };
+            self.follow_example(&[&words[lead..], overflow].concat(), ends)
+        })
     }
-}
 
-fn has_full_stop(text: &[u8]) -> bool {
-    memchr::memchr3(b'.', b'!', b'?', text).is_some() || memchr::memmem::find(text, "。".as_bytes()).is_some()
+    /// In "For example, it fails. Let me see:" the example is over.
+    fn follow_example(&mut self, text: &[u8], ends: bool) -> Match<Lead> {
+        let recent = self.bytes.first_chunk_mut::<8>().expect("a probe is longer");
+        for &byte in text {
+            recent.rotate_left(1);
+            recent[7] = byte;
+            if ends_in(INTENTS, *recent) || ends_in(FULL_STOPS, *recent) {
+                return Match::No;
+            }
+        }
+        if ends { Match::Yes(Lead::Example) } else { Match::Partial }
+    }
 }
 
 fn skip(text: &[u8], is_skipped: impl Fn(&u8) -> bool) -> &[u8] {

@@ -77,8 +77,12 @@ impl<S: Sink> Engine<'_, S> {
             self.sink.emit(Event::Drafts);
         }
         // The remark is about all the calls above it, so those that were removed do not run either.
-        if next == Next::Remark && enclosure.is_none() {
+        if matches!(next, Next::Remark | Next::Choice) && enclosure.is_none() {
             self.sink.emit(Event::Drafts);
+        }
+        // Nobody can answer within the turn.
+        if next == Next::Choice && enclosure.is_none() {
+            cursor.consent.withdraw();
         }
         // The model asked, and ended its turn. Whoever answers is not the model.
         if case.subject == Subject::Trailer(Trailer::EndToken)

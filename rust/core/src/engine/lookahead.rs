@@ -7,7 +7,7 @@ use super::findings::Findings;
 use crate::config::{Config, Label, Speaker};
 use crate::decide::{
     After, Before, Cursor, Enclosure, Meaning, Next, Refutation, Remainder, Subject, Token, Trailer, filler,
-    is_attempt, is_remark, offers_alternative, token,
+    is_attempt, offers_alternative, remark, token,
 };
 use crate::grammar::{Evidence, Flag, Marker};
 use crate::read::{
@@ -254,8 +254,9 @@ impl Lookahead {
         let is_offering = self.goes_on_offering(rest)?;
         if self.next.is_none() && !self.in_turn() {
             let starts_line = input.text[self.findings.markup_end..self.at].contains(&b'\n');
-            let is_remark = self.follows_whole_subject() && !self.is_draft && is_remark(rest)?;
-            self.next = Some(if is_remark { Next::Remark } else { Next::of_prose(rest, starts_line)? });
+            let remark =
+                if self.follows_whole_subject() && !self.is_draft { remark(rest).ready()? } else { None };
+            self.next = Some(remark.or_else(|| Next::of_prose(rest, starts_line))?);
             // Brackets enclose only within a sentence.
             if starts_line && self.cursor.place.at_line_start() {
                 self.cursor.place.marks.forget(Family::Bracket);
@@ -289,7 +290,11 @@ impl Lookahead {
             offers_alternative(prose)
         } else {
             // The dot may be that of `notes.txt`.
-            Some(self.is_offering && (place.in_sentence() || place.last_char() == '.'))
+            Some(
+                self.is_offering
+                    && !place.follows_intent()
+                    && (place.in_sentence() || place.last_char() == '.'),
+            )
         }
     }
 

@@ -88,7 +88,9 @@ impl<'t> Fences<'t> {
             let (text, start) = (self.text, line_start(self.text, at));
             let indent = &text[start..at];
             let after = text[at..].iter().find(|&&byte| byte != text[at]);
-            if !is_blank(indent) || matches!(after, Some(b'"' | b'\'' | b'\\')) || Place::may_open_json(text)
+            if !is_blank(indent)
+                || matches!(after, Some(b'"' | b'\'' | b'\\'))
+                || self.lines.is_empty() && Place::may_open_json(text)
             {
                 self.irregular = Some(at);
             } else {

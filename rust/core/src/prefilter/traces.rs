@@ -123,8 +123,7 @@ fn may_speak(config: &Arc<Config>, prose: &[u8], at: usize, budget: &mut usize) 
         return true;
     }
     let mut stream = Stream::after_text(Arc::clone(config), Place::after_text());
-    // A request for an answer reaches past quoted lines.
-    stream.feed(b"Let me know\n");
+
     stream.feed(excerpt);
     stream.end_block(false);
     stream.has_heard_user()

@@ -112,6 +112,7 @@ pub fn align(old: &[u64], new: &[u64], hints: &Hints) -> (isize, Vec<Run>) {
     let (score, explained, best) = best.expect("some readings always exist");
 
     // A request in between went unseen, and the window has slid by two turns. That is likelier than two edits.
+    // The score stays: it says how well this history fits, and the slide fits at least as well.
     let turn_before = hints.turn_before.clamp(head, last_turn);
     let kept = &new[head..turn_before];
     let is_one_edit = best.edits() == 0 && explained > 0

@@ -183,9 +183,13 @@ impl Marks {
             self.close(Family::Comment);
         }
         if self.is_open(Family::Heredoc) {
-            let line = trim_end(&recent, "\r;").rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
-            let word = line.trim_ascii_start();
-            if word.len() > 1 && word.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_') {
+            let ending = trim_end(&recent, "\r;0123456789");
+            // Only a short line shows whole.
+            let word = ending
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(&[][..], |at| ending[at..].trim_ascii_start());
+            if word.len() > 1 && word.iter().all(u8::is_ascii_uppercase) || ending.ends_with(b"_EOF") {
                 self.close(Family::Heredoc);
             }
         }

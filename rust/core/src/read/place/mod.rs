@@ -14,7 +14,7 @@ use marks::Marks;
 pub use marks::{Family, Watch};
 
 use crate::scan::{Classes, HOLD_LIMIT, Stops, first_char, last_char};
-use crate::words::{REFUSALS, announces_example, ends_sentence, trim_end};
+use crate::words::{INTENTS, REFUSALS, announces_example, ends_in, ends_sentence, trim_end};
 
 #[derive(Debug, Clone, Default)]
 pub struct Place {
@@ -106,7 +106,11 @@ impl Place {
     }
 
     pub fn follows_refusal(&self) -> bool {
-        REFUSALS.contains(&&self.recent.to_be_bytes())
+        ends_in(REFUSALS, self.recent.to_be_bytes())
+    }
+
+    pub fn follows_intent(&self) -> bool {
+        ends_in(INTENTS, self.recent.to_be_bytes())
     }
 
     pub fn follows_glued_user(&self) -> bool {
