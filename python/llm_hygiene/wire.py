@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _codec
-from ._native import Turn, WireFilter, WireRequest
+from ._native import Turn, WireFilter, WireRequest, add_wire_feed
 from ._options import Api, Fallback, FilterOptions, Options, Settings
 
 if TYPE_CHECKING:
@@ -51,6 +51,9 @@ class StreamFilter(WireFilter):
     def __new__(cls, request: Json, *, api: Api, **options: Unpack[FilterOptions]) -> StreamFilter:
         settings, reading = _read(request, api, options)
         return super().__new__(cls, reading, "stream", *settings.filter_arguments())
+
+
+add_wire_feed(StreamFilter)
 
 
 class EventFilter:

@@ -158,6 +158,12 @@ impl Stream {
         self.window.len()
     }
 
+    /// The reasoning that nobody has taken, for a caller that reuses its buffer.
+    #[inline]
+    pub fn reasoning_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.collector.reasoning
+    }
+
     /// The reasoning since the last take.
     pub fn take_reasoning(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.collector.reasoning)

@@ -50,6 +50,7 @@ mod _native {
             },
         },
         json::dump_json,
+        shim::add_wire_feed,
         stream::{Pending, Stream},
         turn::{RescueResult, RescuedToolCall, Turn},
         wire::{WireFilter, WireRequest, WireSettings, error_body, model_of, with_calls, with_model},

@@ -7,10 +7,11 @@
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::panic::PanicException;
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::False;
-use pyo3::types::PyString;
+use pyo3::types::{PyString, PyType};
 use pyo3::{PyClass, ffi};
 
 use crate::stream::Stream;
@@ -20,9 +21,15 @@ use crate::wire::WireFilter;
 pub fn install(py: Python) -> PyResult<()> {
     let text =
         c"feed($self, delta, /)\n--\n\nTakes the next delta, and returns the text that is safe to show now.";
+    add_feed::<Stream>(&py.get_type::<Stream>(), text)?;
+    add_wire_feed(&py.get_type::<WireFilter>())
+}
+
+/// CPython's quick way to call a method holds only for the very class that has it, so a subclass wants its own.
+#[pyfunction]
+pub fn add_wire_feed(subclass: &Bound<PyType>) -> PyResult<()> {
     let bytes = c"feed($self, data, /)\n--\n\nTakes the next bytes of the stream, cut anywhere, and returns the bytes to send on.";
-    add_feed::<Stream>(py, text)?;
-    add_feed::<WireFilter>(py, bytes)
+    add_feed::<WireFilter>(subclass, bytes)
 }
 
 trait Feed: PyClass<Frozen = False> {
@@ -43,14 +50,17 @@ impl Feed for WireFilter {
     }
 }
 
-fn add_feed<T: Feed>(py: Python, doc: &'static CStr) -> PyResult<()> {
+fn add_feed<T: Feed>(class: &Bound<PyType>, doc: &'static CStr) -> PyResult<()> {
+    if !class.is_subclass_of::<T>()? {
+        return Err(PyTypeError::new_err("this class cannot have that feed method"));
+    }
     let definition = Box::leak(Box::new(ffi::PyMethodDef {
         ml_name: c"feed".as_ptr(),
         ml_meth: ffi::PyMethodDefPointer { PyCFunction: feed::<T> },
         ml_flags: ffi::METH_O,
         ml_doc: doc.as_ptr(),
     }));
-    let class = py.get_type::<T>();
+    let py = class.py();
     // SAFETY: the class is a live type object, the definition is never freed, and the result is a new reference.
     let method =
         unsafe { Bound::from_owned_ptr_or_err(py, ffi::PyDescr_NewMethod(class.as_type_ptr(), definition)) }?;

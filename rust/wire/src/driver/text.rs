@@ -268,6 +268,17 @@ impl Text {
         self.stream.as_mut().map(Stream::take_reasoning).unwrap_or_default()
     }
 
+    /// The same into `buffer`, with no allocation. Returns whether there is any.
+    #[inline]
+    pub fn swap_thoughts(&mut self, buffer: &mut Vec<u8>) -> bool {
+        let thoughts =
+            self.stream.as_mut().map(Stream::reasoning_mut).filter(|thoughts| !thoughts.is_empty());
+        let Some(thoughts) = thoughts else { return false };
+        buffer.clear();
+        mem::swap(thoughts, buffer);
+        true
+    }
+
     /// The server took the reasoning out itself, so the text does not start inside it.
     pub fn leave_reasoning(&mut self) {
         if self.run.is_none() && self.request.hygiene().options().starts_in_reasoning {

@@ -43,7 +43,9 @@ pub struct Filter {
     /// The start of a frame whose end has not come.
     partial: Vec<u8>,
     search: Search,
+    /// Buffers for a repeat's text and think text.
     decoded: Vec<u8>,
+    thoughts: Vec<u8>,
     /// The ending of a dead turn that another attempt may replace.
     ending: Vec<u8>,
 }
@@ -68,6 +70,7 @@ impl Filter {
             partial: Vec::new(),
             search: Search::default(),
             decoded: Vec::new(),
+            thoughts: Vec::new(),
             ending: Vec::new(),
         }
     }

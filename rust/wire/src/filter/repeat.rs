@@ -38,8 +38,8 @@ impl Filter {
                     } else if !changes.delay(driver, turn, hit.range.clone(), text.len()) {
                         changes.edits.write_text(hit.range.clone(), None, b"");
                     }
-                    let thoughts = &driver.text.take_thoughts();
-                    if !thoughts.is_empty() {
+                    if driver.text.swap_thoughts(&mut self.thoughts) {
+                        let thoughts = &self.thoughts;
                         driver.note_thoughts(thoughts);
                         if let Some(field) =
                             self.shapes.hits.iter().find(|other| other.lane == Lane::Thoughts(turn))
