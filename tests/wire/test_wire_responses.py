@@ -144,6 +144,13 @@ def test_every_copy_of_a_long_mended_call_agrees_with_its_deltas(limit, end):
     assert events[-2]["item"]["arguments"] == events[-1]["response"]["output"][-1]["arguments"] == sent
 
 
+def test_a_repair_that_went_out_before_the_size_limit_is_reported():
+    response, turns = RESPONSES.whole("", native=True), []
+    response["output"][-1]["arguments"] = "{'city': \"" + "o" * 2000 + '"}'
+    filtered(RESPONSES, RESPONSES.replay(response), max_call_bytes=1000, on_turn=turns.append)
+    assert [(it.outcome, list(it.repairs), it.calls) for it in turns] == [("rescued", ["json_syntax"], [])]
+
+
 def test_a_whole_message_has_a_limit_of_parts():
     response = RESPONSES.whole("a")
     response["output"][0]["content"] *= 20_000

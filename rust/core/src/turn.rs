@@ -20,12 +20,10 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Answer => "answer",
-            Self::Rescued => "rescued",
-            Self::Dead => "dead",
-        }
+    /// An answer whose native calls were mended counts as rescued.
+    #[must_use]
+    pub fn with_repairs(self, has_repairs: bool) -> Self {
+        if self == Self::Answer && has_repairs { Self::Rescued } else { self }
     }
 }
 

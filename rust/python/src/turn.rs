@@ -118,9 +118,9 @@ impl Turn {
 impl Turn {
     #[getter]
     fn outcome<'py>(&self, py: Python<'py>) -> &Bound<'py, PyString> {
-        match self.rest.outcome() {
-            core::Outcome::Answer if self.repairs().is_empty() => pyo3::intern!(py, "answer"),
-            core::Outcome::Answer | core::Outcome::Rescued => pyo3::intern!(py, "rescued"),
+        match self.rest.outcome().with_repairs(!self.repairs().is_empty()) {
+            core::Outcome::Answer => pyo3::intern!(py, "answer"),
+            core::Outcome::Rescued => pyo3::intern!(py, "rescued"),
             core::Outcome::Dead => pyo3::intern!(py, "dead"),
         }
     }

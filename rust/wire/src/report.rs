@@ -54,10 +54,7 @@ pub struct Judged {
 
 impl Judged {
     pub fn outcome(&self) -> Outcome {
-        match self.turn.outcome() {
-            Outcome::Answer if !self.repairs.is_empty() => Outcome::Rescued,
-            outcome => outcome,
-        }
+        self.turn.outcome().with_repairs(!self.repairs.is_empty())
     }
 }
 

@@ -176,11 +176,12 @@ impl Mender {
         let repairs = self.repairs | self.conformer.repairs;
         let health = self.fault.unwrap_or(if repairs.is_empty() { Health::Healthy } else { Health::Mended });
         let is_mended = health == Health::Mended;
+        let has_sent_repairs = self.is_committed && health == Health::TooLarge;
         Ending {
             health,
             rest: self.result.split_off(self.sent),
             further: if is_mended { further } else { Vec::new() },
-            repairs: if is_mended { repairs } else { Repairs::default() },
+            repairs: if is_mended || has_sent_repairs { repairs } else { Repairs::default() },
             lacks_required: self.conformer.coverage.lacks_required,
         }
     }
@@ -352,7 +353,12 @@ impl Mender {
             _ => return self.result = std::mem::take(&mut self.came),
         }
         match phase {
-            Phase::InObject(mut literal) => literal.spill(&self.came, &mut self.result),
+            Phase::InObject(mut literal) => {
+                if literal.has_repaired() {
+                    self.repairs |= Repairs::JSON_SYNTAX;
+                }
+                literal.spill(&self.came, &mut self.result);
+            }
             Phase::Holding { from, .. } | Phase::AfterEmpty { closer: from, .. } => {
                 self.result.extend_from_slice(&self.came[from..]);
             }

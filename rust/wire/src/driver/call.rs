@@ -50,6 +50,8 @@ pub struct NativeCall {
     /// How many pieces of arguments have not gone out.
     waiting_pieces: usize,
     ends_in_brace: bool,
+    /// The end of its arguments passed unread, so they may be no JSON.
+    is_too_large: bool,
     /// How many events have ended since the last part of the name came.
     pub age: usize,
     pub has_sent_name: bool,
@@ -78,6 +80,7 @@ impl NativeCall {
             emitted: 0,
             waiting_pieces: 0,
             ends_in_brace: false,
+            is_too_large: false,
             age: 0,
             has_sent_name: false,
             may_be_empty: false,
@@ -243,6 +246,7 @@ impl NativeCall {
             self.repairs.push("completed_from_text");
             return Vec::new();
         }
+        self.is_too_large = ending.health == Health::TooLarge;
         self.fault = is_broken.then_some(DeadReason::Malformed);
         self.repairs.extend(ending.repairs.names());
         ending.further.into_iter().filter_map(|arguments| self.with_arguments(arguments)).collect()
@@ -312,7 +316,8 @@ impl NativeCall {
 
     /// The call as it goes out, if it was mended.
     pub fn rescued(&self) -> Option<Call> {
-        (!self.repairs.is_empty() && self.fault.is_none() && self.written.len() == self.read)
+        let is_whole = !self.is_too_large && self.written.len() == self.read;
+        (!self.repairs.is_empty() && self.fault.is_none() && is_whole)
             .then(|| self.with_arguments(self.arguments().to_vec()))?
     }
 
