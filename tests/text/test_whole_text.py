@@ -16,7 +16,7 @@ RULES = (Path(__file__).parents[2] / "docs" / "rules.md").read_text("utf-8")
 # fmt: off
 FAR_REACHING = [
     "```", "```", "```python", "````markdown", "~~~", "- ```", '```"', "a ``` b", "`", "`[",
-    "> quoted", "---", "<s>", "</s>",
+    '[\n    {"name": "ping", "arguments": {"a": "', "> quoted", "---", "<s>", "</s>",
     '{"name": "ping", "arguments": {"a": "', '[ {"name": "save",', '{"a": "b', "}", '\\"', "[1]",
     "Shall I?", "Which?\n- a", "You: 2", "Yes, please", "Sure? user yes", "user accounts", "**User:** no",
     "Assistant: hi", "Done.user", "yes", "Let me know", "    indented", "key: |", "For example",

@@ -62,7 +62,8 @@ class Injector:
         # A stored conversation keeps what it was sent, and its requests do not tell a retry from a repeat.
         record = None
         if self.ledger is not None and not request.get("conversation"):
-            record = Ledger(self.ledger, messages[:end], parent_of(request), volatile)
+            inputs = messages if end == len(messages) else messages[:end]
+            record = Ledger(self.ledger, inputs, parent_of(request), volatile)
             rows, unseen = record.rows, () if is_resumed else record.unseen
         elif volatile and needs_ledger(request, messages, api):
             raise ValueError(

@@ -14,7 +14,7 @@ from llm_hygiene.injection.apis import Json
 from llm_hygiene.injection.claude import holds_signed_thinking
 from llm_hygiene.injection.placement import Rows
 from llm_hygiene.injection.stored import DIGITS, VERSION, Contents, History, digest, fingerprints, load, save
-from llm_hygiene.injection.turns import end_of_instructions, start_of_last_turn
+from llm_hygiene.injection.turns import end_of_instructions, start_of_last_turn, start_of_turn
 
 MAX_HISTORIES = 8
 #: A model may say "ok" twice. It does not write a reply of this size again, letter for letter.
@@ -107,7 +107,7 @@ class Ledger:
         may_have_slid = old == new and expects_turn and history.version == VERSION
         if old.startswith(new) and not may_have_slid:
             return _Match(history, len(messages), history.rows[: len(messages) + 1], (), is_repeat=True)
-        turn_before = start_of_last_turn(messages[:last_turn])
+        turn_before = start_of_turn(messages, last_turn)
         turns = (0 if _has_same_reply(old, new, messages, turn_before) else turn_before, last_turn)
         hints = (end_of_instructions(messages), turns, expects_turn)
         match = _Match(history, *_align(old, history.rows, new, *hints))

@@ -45,7 +45,11 @@ def end_of_input(messages: list[Json]) -> int:
 
 def start_of_last_turn(messages: list[Json]) -> int:
     """Where the model's last answered reply begins, which is where the previous request ended; else 0."""
-    start = end_of_input(messages)
+    return start_of_turn(messages, end_of_input(messages))
+
+
+def start_of_turn(messages: list[Json], end: int) -> int:
+    start = end
     for is_model in (False, True):  # Back over the new input, then the reply.
         while start and written_by_model(messages[start - 1]) == is_model:
             start -= 1

@@ -134,8 +134,11 @@ impl Probe {
 
     fn user(&self, last: bool) -> Match<Lead> {
         label(USERS, self.words(), last).and_then(|(name, turn)| {
-            let is_marked = !self.words()[..self.words().len() - turn.len()].ends_with(b"user");
+            let written = &self.words()[..self.words().len() - turn.len()];
             let is_field = leading_word(FIELD_NAMES, name, true) != Match::No;
+            // "Client" alone on its line is a heading.
+            let is_marked =
+                if is_field { written.trim_ascii_end() != name } else { !written.ends_with(b"user") };
             let speech = match self.context {
                 Context::Question | Context::Sentence if is_field => answers_with_yes(turn, last),
                 _ if is_field => Match::No,

@@ -67,10 +67,9 @@ pub fn may_stop_calls(config: &Arc<Config>, text: &[u8], markup: usize, fences: 
     let stops = |at: usize| {
         let stops = if is_indented(&prose[..at]) {
             false
-        } else if prose[at] == b'{' {
-            let list = prose[..at].trim_ascii_end().strip_suffix(b"[").map(<[u8]>::len);
-            let mut starts = list.into_iter().chain([at]).filter(|&at| starts_line(&prose[..at]));
-            !fences.quote(at) && starts.any(|at| runs_into_markup(at, &cursor))
+        } else if matches!(prose[at], b'{' | b'[') {
+            let is_object = prose[at] == b'{' || prose[at + 1..].trim_ascii_start().starts_with(b"{");
+            is_object && starts_line(&prose[..at]) && !fences.quote(at) && runs_into_markup(at, &cursor)
         } else {
             SPEECH.iter().any(|words| leading_word(words, &prose[at..], true) != Match::No)
                 && !fences.quote(at)
@@ -78,23 +77,36 @@ pub fn may_stop_calls(config: &Arc<Config>, text: &[u8], markup: usize, fences: 
         };
         stops.then_some(())
     };
-    anchors::find(prose, &SPEECH_SIEVE, Leads(Runs { is_open: true }), stops).is_some()
+    anchors::find(
+        prose,
+        &SPEECH_SIEVE,
+        Leads { words: Runs { is_open: true }, indents: Runs::default() },
+        stops,
+    )
+    .is_some()
 }
 
-/// The first word of each line and after each question mark, or a brace in its place.
-struct Leads(Runs);
+/// The first word of each line and after each question mark, and a bracket of JSON that starts a line.
+struct Leads {
+    words: Runs,
+    indents: Runs,
+}
 
 impl Anchors for Leads {
     #[allow(clippy::inline_always, reason = "only inlined code is compiled for the processor at hand")]
     #[inline(always)]
     fn in_block<S: Simd>(&mut self, block: Block<S>) -> (u64, u64) {
         let breaks = block.any_of(*b"\n") | block.any_of(QUESTION_MARKS);
-        if !breaks.any_true() && !self.0.is_open {
+        if !breaks.any_true() && !self.words.is_open {
             return (0, 0);
         }
         let passed = breaks | block.blanks() | block.any_of(DECORATION);
-        let leads = self.0.ends(passed.to_bitmask(), breaks.to_bitmask());
-        (leads, leads & block.any_of(*b"{").to_bitmask())
+        let (breaks, spaces) = (breaks.to_bitmask(), block.any_of(*b" ").to_bitmask());
+        let lines = self.indents.ends(block.blanks().to_bitmask(), block.any_of(*b"\n").to_bitmask());
+        // Most of what an indent quotes is ruled out here.
+        let quoted = lines & spaces << 1 & spaces << 2 & spaces << 3 & spaces << 4;
+        let json = lines & !quoted & block.any_of(*b"{[").to_bitmask();
+        (self.words.ends(passed.to_bitmask(), breaks), json)
     }
 }
 

@@ -33,7 +33,9 @@ fn texts<'py>(row: &Bound<'py, PyList>) -> impl Iterator<Item = Bound<'py, PyAny
 }
 
 fn indexes(messages: &Bound<PyList>, is_wanted: impl Fn(&Bound<PyAny>) -> bool) -> Vec<usize> {
-    messages.iter().enumerate().filter(|(_, message)| is_wanted(message)).map(|(index, _)| index).collect()
+    (0..messages.len())
+        .filter(|&index| messages.get_item(index).is_ok_and(|message| is_wanted(&message)))
+        .collect()
 }
 
 /// The messages that are not plainly well-formed dialogue.
@@ -50,7 +52,7 @@ pub fn unusual_messages(messages: &Bound<PyList>, api: Layout) -> Vec<usize> {
     };
     let is_plain_content = |content: Bound<PyAny>| match content.cast_exact::<PyList>() {
         Ok(blocks) => api.takes_blocks && blocks.iter().all(is_plain_block),
-        Err(_) => api.text_type.is_some() && content.is_instance_of::<PyString>(),
+        Err(_) => api.text_type.is_some() && content.is_exact_instance_of::<PyString>(),
     };
     indexes(messages, |message| {
         let role = field(message, intern!(py, "role"));
@@ -147,7 +149,7 @@ pub fn with_rows<'py>(
     let py = messages.py();
     let mut extended = Vec::with_capacity(messages.len());
     for (index, (message, row)) in messages.iter().zip(rows.iter().skip(1)).enumerate() {
-        let Ok(row) = row.cast::<PyList>() else {
+        let Some(row) = (!row.is_none()).then(|| row.cast::<PyList>()).transpose()? else {
             extended.push(message);
             continue;
         };
