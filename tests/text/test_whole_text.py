@@ -19,6 +19,7 @@ FAR_REACHING = [
     '[\n    {"name": "ping", "arguments": {"a": "', "> quoted", "---", "<s>", "</s>",
     '{"name": "ping", "arguments": {"a": "', '[ {"name": "save",', '{"a": "b', "}", '\\"', "[1]",
     "Shall I?", "Which?\n- a", "You: 2", "Yes, please", "Sure? user yes", "user accounts", "**User:** no",
+    "- User: yes", "👤 User: b", "🙂",
     "Assistant: hi", "Done.user", "yes", "Let me know", "    indented", "key: |", "For example",
     "assistantfinal", "◁/think▷", "ping", "far off " * 300,
 ]

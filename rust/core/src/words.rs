@@ -69,6 +69,10 @@ pub const EXAMPLE_LEADS: &[&str] = &[
     "ad esempio", "Например", "例如", "比如", "示例如下", "例えば", "예를 들어",
 ];
 
+/// What may stand before them.
+pub const PLEASANTRIES: &[&str] =
+    &["sure!", "sure.", "sure,", "certainly!", "certainly.", "of course!", "of course."];
+
 /// What shows, anywhere in such a sentence, that the model goes on to act.
 #[rustfmt::skip]
 pub const INTENTS: &[&str] = &[

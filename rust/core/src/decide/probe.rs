@@ -4,15 +4,17 @@
 //! letters end most.
 
 use crate::grammar::Match;
+use crate::scan::starts_char;
 use crate::words::{
     ACTORS, AFFIRMATIONS, ANSWERS, ASSISTANTS, DEEDS, EXAMPLE_LEADS, EXAMPLE_TITLES, FIELD_NAMES, FULL_STOPS,
-    INTENTS, PREFACES, REPLIES, REQUESTS, RESULTS, USERS, WordSieve, ends_in, leading_pair, leading_word,
-    trim_end,
+    INTENTS, PLEASANTRIES, PREFACES, REPLIES, REQUESTS, RESULTS, USERS, WordSieve, ends_in, leading_pair,
+    leading_word, trim_end,
 };
 
 /// Enough for a bare label, its decoration and the first word of its turn.
 const PROBE_BYTES: usize = 40;
-pub const DECORATION: [u8; 7] = *b"*_#[(< ";
+/// What may stand before the first word. The last byte leads an emoji.
+pub const DECORATION: [u8; 9] = *b"*_#[(<- \xF0";
 /// The words with which a line can speak for the user.
 pub const SPEECH: [&[&str]; 2] = [USERS, ANSWERS];
 static LEADS: WordSieve = WordSieve::new(&[
@@ -23,6 +25,7 @@ static LEADS: WordSieve = WordSieve::new(&[
     REQUESTS,
     RESULTS,
     ACTORS,
+    PLEASANTRIES,
     EXAMPLE_LEADS,
     EXAMPLE_TITLES,
 ]);
@@ -74,7 +77,9 @@ impl Probe {
     /// `None` if no lead starts with `letter`.
     #[inline]
     pub fn start(letter: char, context: Context) -> Option<Self> {
-        (letter.is_alphabetic() || u8::try_from(letter).is_ok_and(|byte| DECORATION.contains(&byte)))
+        // The choices of a question are no answer to it: "- User: read only".
+        let context = if letter == '-' { Context::Other } else { context };
+        (letter.is_alphabetic() || DECORATION.contains(&letter.encode_utf8(&mut [0; 4]).as_bytes()[0]))
             .then_some(Self { bytes: [0; PROBE_BYTES], length: 0, context })
     }
 
@@ -101,7 +106,8 @@ impl Probe {
             return self.follow_example(text, ends);
         }
         // The first piece of a line comes with the line breaks before it.
-        let is_skipped = |byte: &u8| byte.is_ascii_whitespace() || DECORATION.contains(byte);
+        let is_skipped =
+            |byte: &u8| byte.is_ascii_whitespace() || DECORATION.contains(byte) || !starts_char(*byte);
         let text = if self.length == 0 { skip(text, is_skipped) } else { text };
         let overflow = text.get(PROBE_BYTES - usize::from(self.length)..).unwrap_or_default();
         for (slot, &byte) in self.bytes[self.length.into()..].iter_mut().zip(text) {
@@ -185,7 +191,8 @@ impl Probe {
                 }
             })
         };
-        let lead = leading_word(EXAMPLE_LEADS, words, last);
+        let lead = leading_word(EXAMPLE_LEADS, words, last)
+            .or_else(|| leading_pair(PLEASANTRIES, EXAMPLE_LEADS, words, last));
         if lead == Match::No {
             return title();
         }

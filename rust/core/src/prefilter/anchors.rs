@@ -45,6 +45,12 @@ impl<S: Simd> Block<'_, S> {
         self.bytes().simd_le(b' ')
     }
 
+    /// The bytes of characters after their first.
+    #[inline(always)]
+    pub fn continuations(self) -> mask8x64<S> {
+        (self.bytes() & 0xC0).simd_eq(0x80)
+    }
+
     #[inline(always)]
     fn sift(self, sieve: &Sieve, mut positions: u64) -> u64 {
         let (all, mut passes) = (positions, false);

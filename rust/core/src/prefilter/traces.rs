@@ -100,7 +100,7 @@ impl Anchors for Leads {
         if !breaks.any_true() && !self.words.is_open {
             return (0, 0);
         }
-        let passed = breaks | block.blanks() | block.any_of(DECORATION);
+        let passed = breaks | block.blanks() | block.any_of(DECORATION) | block.continuations();
         let (breaks, spaces) = (breaks.to_bitmask(), block.any_of(*b" ").to_bitmask());
         let lines = self.indents.ends(block.blanks().to_bitmask(), block.any_of(*b"\n").to_bitmask());
         // Most of what an indent quotes is ruled out here.
