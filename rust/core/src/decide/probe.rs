@@ -141,7 +141,7 @@ impl Probe {
     fn user(&self, last: bool) -> Match<Lead> {
         label(USERS, self.words(), last).and_then(|(name, turn)| {
             let written = &self.words()[..self.words().len() - turn.len()];
-            let is_field = leading_word(FIELD_NAMES, name, true) != Match::No;
+            let is_field = is_field_name(name);
             // "Client" alone on its line is a heading.
             let is_marked =
                 if is_field { written.trim_ascii_end() != name } else { !written.ends_with(b"user") };
@@ -167,7 +167,7 @@ impl Probe {
     fn assistant(&self, last: bool) -> Match<Lead> {
         label(ASSISTANTS, self.words(), last).and_then(|(name, turn)| {
             let turn = skip(turn, |byte| b"*_ ".contains(byte)).trim_ascii();
-            let may_be_field = leading_word(FIELD_NAMES, name, true) != Match::No;
+            let may_be_field = is_field_name(name);
             let is_value = turn.split(|&byte| byte == b' ').nth(2).is_none()
                 && !matches!(turn, [.., b'.' | b'!' | b'?']);
             match () {
@@ -214,6 +214,10 @@ impl Probe {
         }
         if ends { Match::Yes(Lead::Example) } else { Match::Partial }
     }
+}
+
+fn is_field_name(name: &[u8]) -> bool {
+    leading_word(FIELD_NAMES, name, true) != Match::No
 }
 
 fn skip(text: &[u8], is_skipped: impl Fn(&u8) -> bool) -> &[u8] {

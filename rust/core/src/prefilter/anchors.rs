@@ -65,10 +65,18 @@ impl<S: Simd> Block<'_, S> {
         if !passes {
             return 0;
         }
-        let ats = std::iter::successors(Some(all), |rest| Some(rest & (rest - 1)).filter(|&rest| rest != 0))
-            .map(u64::trailing_zeros);
-        ats.filter(|&at| sieve.passes(&self.window[at as usize..])).fold(0, |passed, at| passed | 1 << at)
+        each(all).filter(|&at| sieve.passes(&self.window[at..])).fold(0, |passed, at| passed | 1 << at)
     }
+}
+
+/// The members of a set of positions, lowest first.
+#[inline(always)]
+fn each(mut positions: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let at = (positions != 0).then(|| positions.trailing_zeros() as usize)?;
+        positions &= positions - 1;
+        Some(at)
+    })
 }
 
 /// Follows runs of bytes from block to block.
@@ -97,14 +105,12 @@ pub fn find<T>(
 ) -> Option<T> {
     let mut start = 0;
     loop {
-        let mut found;
+        let found;
         (start, found) = dispatch!(Level::new(), simd => next_block(simd, text, start, sieve, &mut anchors))?;
-        while found != 0 {
-            let at = start + found.trailing_zeros() as usize;
+        for at in each(found).map(|offset| start + offset) {
             if let answer @ Some(_) = (at < text.len()).then(|| look(at))? {
                 return answer;
             }
-            found &= found - 1;
         }
         start += BLOCK;
     }

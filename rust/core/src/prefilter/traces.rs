@@ -135,7 +135,6 @@ fn may_speak(config: &Arc<Config>, prose: &[u8], at: usize, budget: &mut usize) 
         return true;
     }
     let mut stream = Stream::after_text(Arc::clone(config), Place::after_text());
-
     stream.feed(excerpt);
     stream.end_block(false);
     stream.has_heard_user()
