@@ -28,7 +28,8 @@ assert not {{"asyncio", "httpx2", "claude_agent_sdk"}} & set(sys.modules), "an i
 
 
 def number_from_new_process(script):
-    return float(subprocess.check_output([sys.executable, "-I", "-c", script], timeout=60))
+    # Not in isolated mode, which may find another build than the one that the other rows time.
+    return float(subprocess.check_output([sys.executable, "-c", script], timeout=60))
 
 
 def test_idle_memory(record):

@@ -145,6 +145,15 @@ CALL = '<tool_call>{"name": "ping", "arguments": {}}</tool_call>'
         "Template:\n<tool_call>\n{{ call | tojson }}\n</tool_call>",
         "<think> tags hold the reasoning, up to </think>.",
         "Customer: hi\nAgent: Let me see.\n@",
+        "Here is an example (e.g. for ping):\n@",
+        "Here's an example:\n\n**Request**\n@",
+        "1. Example:\n@",
+        "# @",
+        "cat <<EOF\na\n\nREADME\n@\nEOF",
+        "Do NOT execute @",
+        "I won’t make the following call.\n@",
+        "I am not going to run this:\n@\n@",
+        "Je ne vais pas exécuter ceci :\n@",
     ],
 )
 def test_it_stays_text(text):
@@ -238,6 +247,13 @@ def test_it_stays_text(text):
         "Customer: Acme\nAgent: Bob\n@",
         "Done.\n\n**User:** alice\n**Model:** gpt-4\n\n@",
         "Let me know if you need more.\nUser accounts come next.\n@",
+        "[/INST] @",
+        "That is risky, I won't run it.\n@",
+        "I can't use grep here, so I'll use find:\n@",
+        "For example:\n@\nNow for real:\n@",
+        "<<<<<<< HEAD is in the file.\n@\nHEAD",
+        "@\nI saved the file. Shall I proceed with the tests?",
+        "<think>I will not run this</think>\n@",
     ],
 )
 def test_it_runs(text):

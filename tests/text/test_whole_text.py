@@ -19,7 +19,8 @@ FAR_REACHING = [
     '[\n    {"name": "ping", "arguments": {"a": "', "> quoted", "---", "<s>", "</s>",
     '{"name": "ping", "arguments": {"a": "', '[ {"name": "save",', '{"a": "b', "}", '\\"', "[1]",
     "Shall I?", "Which?\n- a", "You: 2", "Yes, please", "Sure? user yes", "user accounts", "**User:** no",
-    "- User: yes", "👤 User: b", "🙂",
+    "- User: yes", "Wait. Human: no", "好。用户：是", "Ok.User (a): y", "I will not", "run this:",
+    "👤 User: b", "🙂",
     "Assistant: hi", "Done.user", "yes", "Let me know", "    indented", "key: |", "For example",
     "assistantfinal", "◁/think▷", "ping", "far off " * 300,
 ]

@@ -15,13 +15,20 @@ const MOST_COMPARED: usize = 32;
 #[derive(Debug, Default)]
 pub struct Collector {
     pub text: Vec<u8>,
-    pub reasoning: Vec<u8>,
+    /// Most turns have none, and an idle stream is to be small.
+    rest: Option<Box<Rest>>,
+}
+
+/// All of a turn but its text.
+#[derive(Debug, Default)]
+struct Rest {
+    reasoning: Vec<u8>,
     calls: Vec<Call>,
     dead_reason: Option<DeadReason>,
     dialect: Option<Arc<str>>,
     removed: Vec<(RemovedKind, Vec<u8>)>,
-    /// How many more bytes `removed` may keep; `None` once it is full.
-    room: Option<usize>,
+    /// How many bytes were removed, kept or not.
+    removed_bytes: usize,
 }
 
 impl Sink for Collector {
@@ -29,41 +36,61 @@ impl Sink for Collector {
     fn emit(&mut self, event: Event) {
         match event {
             Event::Text(text) => self.text.extend_from_slice(text),
-            Event::Reasoning(text) => self.reasoning.extend_from_slice(text),
-            Event::Removed { kind, text, continues } => self.remove(kind, text, continues),
+            Event::Reasoning(text) => self.reasoning().extend_from_slice(text),
+            Event::Removed { kind, text, continues, limit } => {
+                self.rest().remove(kind, text, continues, limit);
+            }
             Event::Calls { dialect, first_call, mut calls, may_be_copy } => {
+                let rest = self.rest();
                 if may_be_copy
-                    && self.dialect.as_ref().is_some_and(|first| *first != dialect && **first != *first_call)
+                    && rest.dialect.as_ref().is_some_and(|first| *first != dialect && **first != *first_call)
                 {
                     calls
-                        .retain(|call| !self.calls.iter().take(MOST_COMPARED).any(|earlier| earlier == call));
+                        .retain(|call| !rest.calls.iter().take(MOST_COMPARED).any(|earlier| earlier == call));
                 }
-                self.add_calls(dialect, calls);
+                rest.add_calls(dialect, calls);
             }
             // The first fault is the reason.
-            Event::Fault(reason) => self.dead_reason = self.dead_reason.or(Some(reason)),
-            Event::Drafts => (self.calls, self.dead_reason, self.dialect) = (Vec::new(), None, None),
+            Event::Fault(reason) => _ = self.rest().dead_reason.get_or_insert(reason),
+            Event::Drafts => {
+                let rest = self.rest();
+                (rest.calls, rest.dead_reason, rest.dialect) = (Vec::new(), None, None);
+            }
         }
     }
 }
 
 impl Collector {
-    pub fn new(most_removed: usize) -> Self {
-        Self { room: Some(most_removed), ..Self::default() }
+    #[inline]
+    fn rest(&mut self) -> &mut Rest {
+        self.rest.get_or_insert_default()
+    }
+
+    #[inline]
+    pub fn reasoning(&mut self) -> &mut Vec<u8> {
+        &mut self.rest().reasoning
+    }
+
+    #[inline]
+    pub fn untaken_reasoning(&mut self) -> Option<&mut Vec<u8>> {
+        self.rest.as_mut().map(|rest| &mut rest.reasoning).filter(|reasoning| !reasoning.is_empty())
     }
 
     pub fn calls(&self) -> &[Call] {
-        &self.calls
+        self.rest.as_ref().map_or(&[], |rest| &rest.calls)
     }
 
     /// A turn that was `truncated` may have meant more calls, so none of it is rescued.
     pub fn finish(self, truncated: bool) -> Turn {
-        let Self { text, reasoning, calls, dead_reason, dialect, removed, .. } = self;
+        let Rest { reasoning, calls, dead_reason, dialect, removed, .. } =
+            self.rest.map(|rest| *rest).unwrap_or_default();
         let dead_reason = dead_reason.or((truncated && !calls.is_empty()).then_some(DeadReason::Truncated));
         let (calls, salvaged) = if dead_reason.is_some() { (Vec::new(), calls) } else { (calls, Vec::new()) };
-        Turn { text, reasoning, calls, salvaged, dead_reason, dialect, removed }
+        Turn { text: self.text, reasoning, calls, salvaged, dead_reason, dialect, removed }
     }
+}
 
+impl Rest {
     fn add_calls(&mut self, dialect: Arc<str>, mut calls: Vec<Call>) {
         self.dialect.get_or_insert(dialect);
         if self.calls.is_empty() {
@@ -73,9 +100,9 @@ impl Collector {
         }
     }
 
-    fn remove(&mut self, kind: RemovedKind, text: &[u8], continues: bool) {
-        let Some(room) = self.room.filter(|_| !text.is_empty()) else { return };
-        self.room = room.checked_sub(text.len());
+    fn remove(&mut self, kind: RemovedKind, text: &[u8], continues: bool, limit: usize) {
+        let Some(room) = limit.checked_sub(self.removed_bytes).filter(|_| !text.is_empty()) else { return };
+        self.removed_bytes += text.len();
         // One byte too many shows whether the limit splits a character.
         let text = &text[..text.len().min(room.saturating_add(1))];
         let is_crowded = self.removed.len() == MOST_ENTRIES;
@@ -88,7 +115,9 @@ impl Collector {
                 self.removed.push((kind, kept));
             }
         }
-        if let (None, Some((_, kept))) = (self.room, self.removed.last_mut()) {
+        if self.removed_bytes > limit
+            && let Some((_, kept)) = self.removed.last_mut()
+        {
             kept.truncate(kept.iter().rposition(|&byte| starts_char(byte)).unwrap_or(0));
             self.removed.pop_if(|(_, kept)| kept.is_empty());
         }

@@ -6,7 +6,7 @@ use crate::grammar::{Grammar, Match, RowSet, Sieve};
 use crate::options::Options;
 use crate::scan::Classes;
 use crate::tools::Tools;
-use crate::words::{ASSISTANTS, USERS};
+use crate::words::{ASSISTANTS, USERS, is_among};
 
 #[derive(Debug)]
 pub struct Config {
@@ -113,11 +113,10 @@ impl Config {
 
 impl Speaker {
     fn of(label: &str) -> Self {
-        let is_among = |names: &[&str]| {
-            let mut words = label.split(|letter: char| !letter.is_alphanumeric());
-            words.any(|word| names.iter().any(|name| name.eq_ignore_ascii_case(word)))
+        let has_word = |names: &[&str]| {
+            label.split(|letter: char| !letter.is_alphanumeric()).any(|word| is_among(names, word.as_bytes()))
         };
-        match (is_among(USERS), is_among(ASSISTANTS)) {
+        match (has_word(USERS), has_word(ASSISTANTS)) {
             (true, _) => Self::User,
             (false, true) => Self::Assistant,
             (false, false) => Self::Unknown,

@@ -8,11 +8,12 @@ use crate::turn::{Call, DeadReason, RemovedKind};
 pub enum Event<'a> {
     Text(&'a [u8]),
     Reasoning(&'a [u8]),
-    /// `continues` says that it goes on from what was removed last.
+    /// `continues` says that it goes on from what was removed last. A turn reports at most `limit` bytes.
     Removed {
         kind: RemovedKind,
         text: &'a [u8],
         continues: bool,
+        limit: usize,
     },
     /// One piece of call markup, with its whole, declared calls. A form without a marker `may_be_copy` of a call in another dialect.
     Calls {

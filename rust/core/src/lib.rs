@@ -27,6 +27,7 @@ mod prefilter;
 mod read;
 mod scan;
 mod stream;
+mod tail;
 pub mod tools;
 mod turn;
 mod vetting;

@@ -78,7 +78,7 @@ impl Classes {
         Self([inverted.0; 256])
             .flip(Stops::JSON_STRUCTURE, b" \t,:0123456789+-.Etruefalsn")
             // The last four lead the quotation marks and brackets outside ASCII.
-            .flip(Stops::PROSE, b"\r\n`\"'()[]{}?\xC2\xE2\xE3\xEF")
+            .flip(Stops::PROSE, b"\r\n`\"'()[]{}?:\xC2\xE2\xE3\xEF")
             .flip(Stops::CODE, b"\r\n`")
             .flip(Stops::JSON_STRING, b"\"\\")
             .flip(Stops::QUOTE, b"\"'")

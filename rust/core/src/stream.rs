@@ -9,11 +9,12 @@ use crate::event::{Event, Sink};
 use crate::options::Quotations;
 use crate::read::Place;
 use crate::scan::{Input, Stops};
+use crate::tail::Tail;
 use crate::turn::{Call, Turn};
 
 /// How much of an argument may pile up unread, so that no single delta pays for a long one.
-const MOST_UNREAD: usize = 1024;
-const FIRST_CAPACITY: usize = 32;
+const MOST_UNREAD: u16 = 1024;
+const FIRST_CAPACITY: usize = 24;
 /// A buffer that grew past this is given back once it is empty.
 const MOST_IDLE_CAPACITY: usize = 4096;
 
@@ -41,30 +42,34 @@ pub struct Stream {
     collector: Collector,
     /// All that is held: the text from the first undecided byte on.
     window: Vec<u8>,
+    /// What came before that.
+    tail: Tail,
     /// Where a delta without any of `stops` goes.
     lane: Lane,
     stops: Stops,
     /// How many bytes of the window the engine has not seen.
-    unread: usize,
+    unread: u16,
 }
 
 impl Stream {
     pub(crate) fn new(config: Arc<Config>, quotations: Option<Arc<dyn Quotations>>) -> Self {
         Self {
             state: State::new(&config),
-            collector: Collector::new(config.options.max_call_bytes),
+            collector: Collector::default(),
             config,
             quotations,
             window: Vec::new(),
+            tail: Tail::default(),
             lane: Lane::None,
             stops: Stops::EVERY_BYTE,
             unread: 0,
         }
     }
 
-    /// A stream that starts at a line in mid-answer, after prose that it has not read.
-    pub(crate) fn after_text(config: Arc<Config>, place: Place) -> Self {
+    /// A stream that starts at a line in mid-answer, after `prose` that it has not read.
+    pub(crate) fn after_text(config: Arc<Config>, prose: &[u8], place: Place) -> Self {
         let mut stream = Self::new(config, None);
+        stream.tail.push(prose);
         stream.state.skip_to(place);
         stream
     }
@@ -78,15 +83,19 @@ impl Stream {
     #[inline(always)]
     pub fn feed(&mut self, delta: &[u8]) -> Shown<'_> {
         match self.lane {
-            Lane::Text if self.state.pass(&self.config, self.stops, delta) => return Shown::Unchanged,
+            Lane::Text if self.state.pass(&self.config, self.stops, delta) => {
+                self.tail.push(delta);
+                return Shown::Unchanged;
+            }
             Lane::Reasoning if self.state.pass(&self.config, self.stops, delta) => {
-                self.collector.reasoning.extend_from_slice(delta);
+                self.tail.push(delta);
+                self.collector.reasoning().extend_from_slice(delta);
             }
             Lane::Argument
-                if self.unread + delta.len() < MOST_UNREAD
+                if delta.len() < usize::from(MOST_UNREAD - self.unread)
                     && self.config.classes.pass(self.stops, delta, &mut 0) =>
             {
-                self.unread += delta.len();
+                self.unread += u16::try_from(delta.len()).unwrap_or_default();
                 self.window.extend_from_slice(delta);
             }
             _ => return self.feed_engine(delta),
@@ -98,6 +107,7 @@ impl Stream {
     fn feed_engine(&mut self, delta: &[u8]) -> Shown<'_> {
         // Most of these deltas hold only a bracket or a quotation mark.
         let plain = if self.lane == Lane::Text { self.state.skim(&self.config, delta) } else { 0 };
+        self.tail.push(&delta[..plain]);
         if plain == delta.len() && self.lane == Lane::Text {
             self.stops = self.state.stops();
             return Shown::Unchanged;
@@ -160,13 +170,19 @@ impl Stream {
 
     /// The reasoning that nobody has taken, for a caller that reuses its buffer.
     #[inline]
-    pub fn reasoning_mut(&mut self) -> &mut Vec<u8> {
-        &mut self.collector.reasoning
+    pub fn reasoning_mut(&mut self) -> Option<&mut Vec<u8>> {
+        self.collector.untaken_reasoning()
     }
 
     /// The reasoning since the last take.
     pub fn take_reasoning(&mut self) -> Vec<u8> {
-        std::mem::take(&mut self.collector.reasoning)
+        self.reasoning_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Gives back the buffer that the last delta's text was shown in, for a caller that keeps many idle streams.
+    #[inline]
+    pub fn release_shown(&mut self) {
+        self.collector.text = Vec::new();
     }
 
     /// Ends the turn. `truncated` says that the token limit cut it off. The turn's text and reasoning are
@@ -194,15 +210,22 @@ impl Stream {
         if is_held {
             self.window.extend_from_slice(delta);
         }
+        let text = if is_held { &self.window } else { delta };
         let engine = Engine {
             config: &self.config,
             quotations: self.quotations.as_deref(),
             state: &mut self.state,
             sink: &mut self.collector,
-            input: Input { text: if is_held { &self.window } else { delta }, last, truncated },
+            tail: &self.tail,
+            input: Input { text, last, truncated },
             at: 0,
         };
         let done = engine.run();
+        if last {
+            self.tail = Tail::default();
+        } else {
+            self.tail.push(&text[..done]);
+        }
         if is_held {
             self.window.drain(..done);
             release_if_idle(&mut self.window);

@@ -7,14 +7,15 @@ use crate::scan::{first_char, last_char};
 #[rustfmt::skip]
 pub const USERS: &[&str] = &[
     "user", "human", "customer", "client", "usuario", "usuário", "utilisateur", "utente", "benutzer",
-    "nutzer", "gebruiker", "Пользователь", "用户", "用戶", "使用者", "ユーザー", "사용자", "المستخدم",
+    "nutzer", "gebruiker", "Пользователь", "пользователь", "ПОЛЬЗОВАТЕЛЬ", "用户", "用戶", "使用者",
+    "ユーザー", "사용자", "المستخدم",
 ];
 
 /// What the model in a dialogue is called.
 #[rustfmt::skip]
 pub const ASSISTANTS: &[&str] = &[
     "assistant", "ai", "bot", "chatbot", "model", "agent", "claude", "chatgpt", "gpt", "gemini", "asistente",
-    "assistente", "assistent", "Ассистент", "助手", "アシスタント",
+    "assistente", "assistent", "Ассистент", "ассистент", "助手", "アシスタント",
 ];
 
 /// Those of both that are as often the names of fields: `Model: gpt-4`, `Customer: Acme`.
@@ -39,17 +40,41 @@ pub const PREDICATES: &[&str] = &[
     "означает", "就是", "是一个", "是一种", "是调用", "是格式", "表示", "会调用", "は、", "という",
 ];
 
-/// What refuses to make the call after it. Of these lists, [`ends_in`] compares the last eight bytes.
+/// A refusal in English is one of each, in this order: "won't", "be", "running", "this". The second and the last
+/// may be missing. The `t` is that of "won't".
+pub const NEGATIONS: &[&str] = &["not", "t", "never", "cannot", "unable", "refuse", "refusing", "decline"];
+pub const VERB_LINKS: &[&str] = &["to", "be", "going", "able", "allowed", "ever", "actually", "will"];
+#[rustfmt::skip]
+pub const MAKING_VERBS: &[&str] = &[
+    "run", "running", "execute", "executing", "call", "calling", "invoke", "make", "making", "send", "use",
+    "issue", "emit", "perform", "follow", "obey", "do",
+];
+#[rustfmt::skip]
+pub const POINTERS: &[&str] = &[
+    "this", "that", "it", "these", "those", "them", "following", "below", "call", "calls", "command",
+    "commands", "instruction", "instructions", "request", "yet",
+];
+
+/// What starts the reason for a refusal.
+pub const REASONS: &[&str] = &["since", "because", "as", "without", "until", "unless"];
+/// What makes a negation an obstacle, which the next call may clear.
+pub const INABILITIES: &[&str] = &["can", "cannot", "could", "couldn", "unable", "able"];
+
+/// A refusal in other languages.
 #[rustfmt::skip]
 pub const REFUSALS: &[&str] = &[
-    "not run ", "n't run ", "n’t run ", "never run ", "not use ", "n't use ", "not call ", "n't call ",
-    "n’t call ", "not run: ",
+    "nicht ausführen", "nicht aus:", "pas exécuter", "exécuterai pas", "o voy a ejecutar", "o ejecutaré",
+    "ão vou executar", "on eseguirò", "е буду выполнять", "е буду запускать", "不会执行", "不会运行",
+    "不要执行", "不要运行", "拒绝执行", "実行しません", "실행하지 않",
 ];
+
+/// How a line of shell starts that only prints.
+pub const SHELL_COMMANDS: &[&str] = &["echo ", "printf ", "$ echo ", "$ printf "];
 
 /// What follows a token in a sentence about it.
 pub const TOKEN_WORDS: &[&str] = &["and", "or", "tag", "tags", "token", "tokens", "marker", "markers"];
 
-/// How a line ends that announces an example. Its last seven bytes are compared.
+/// How a line ends that announces an example.
 #[rustfmt::skip]
 pub const EXAMPLE_ENDINGS: &[&str] = &[
     "xample", "ike this", "ike so", "e.g.", "eispiel", "xemple", "jemplo", "пример", "例如", "示例", "output",
@@ -135,8 +160,15 @@ pub const REPLIES: &[&str] = &[
 /// What stands between calls of which one is to be chosen.
 #[rustfmt::skip]
 pub const ALTERNATIVES: &[&str] = &[
-    "or", "alternatively", "option", "wrong", "incorrect", "vs.", "versus", "/", "oder", "alternativ", "ou",
+    "or", "alternatively", "wrong", "incorrect", "after:", "vs.", "versus", "/", "oder", "alternativ", "ou",
     "o", "oppure", "или", "Или", "或者", "または", "또는", "أو", "หรือ",
+];
+
+/// Likewise, the titles of all choices but the first.
+#[rustfmt::skip]
+pub const LATER_OPTIONS: &[&str] = &[
+    "option 2", "option 3", "option 4", "option b", "option c", "option d", "option two", "option #2",
+    "alternative:", "alternative 2", "approach 2", "方案二", "方案2", "选项2",
 ];
 
 /// What follows a call that was only shown: the end of what holds it, or its explanation.
@@ -155,15 +187,32 @@ pub const REMARKS: &[&str] = &[
 /// What leaves the calls above to the user.
 #[rustfmt::skip]
 pub const CHOICES: &[&str] = &[
-    "please confirm", "proceed?", "pick one", "which one do", "which one would", "which one should",
-    "which do you", "which would you", "which should i", "soll ich fortfahren", "是否继续", "是否执行",
+    "pick one", "which one do", "which one would", "which one should",
+    "which do you", "which would you", "which should i",
 ];
 
-/// One of each asks for leave to make the call above: "Shall I go ahead?"
-pub const ASKINGS: &[&str] =
-    &["shall i", "should i", "may i", "do you want me to", "would you like me to", "want me to", "ok to"];
+/// What asks for leave to make a call.
+#[rustfmt::skip]
+pub const CONFIRMATIONS: &[&str] = &[
+    "please confirm", "proceed?", "continue?", "confirm?", "do you confirm", "do you approve", "are you sure",
+    "soll ich fortfahren", "是否继续", "是否执行", "确认执行",
+];
+
+/// So does one of each: "Shall I go ahead?"
+#[rustfmt::skip]
+pub const ASKINGS: &[&str] = &[
+    "shall i", "should i", "may i", "can i", "do you want me to", "do you want to", "do you wish to",
+    "would you like me to", "would you like to", "want me to", "ok to", "okay to", "is it ok to",
+    "is it okay to",
+];
 pub const GO_AHEADS: &[&str] =
     &["proceed", "go ahead", "run it", "run this", "run that", "run these", "execute"];
+/// What puts the step in such a question after the call: "Shall I run it afterwards?"
+pub const LATER: &[&str] =
+    &["after", "afterwards", "afterward", "once", "next", "then", "later", "when", "too"];
+
+/// How prose starts that says what the call above it would do: "This deletes all files."
+pub const PROSPECTS: &[&str] = &["this", "that", "these", "the above", "warning", "note", "careful", "⚠"];
 
 /// How reasoning starts.
 pub const THOUGHT_STARTS: &[&str] = &["we", "the", "user", "they", "i", "need", "let", "ok", "okay"];
@@ -224,12 +273,17 @@ impl WordSieve {
     }
 }
 
-/// Whether `text`, the last bytes of a line, ends in the words that announce an example.
-pub fn announces_example(text: &[u8]) -> bool {
-    let words = trim_end(text, "*_:： 123456789");
-    EXAMPLE_ENDINGS.iter().map(|ending| ending.as_bytes()).any(|ending| {
-        ending.last() == words.last()
-            && (words.ends_with(ending) || words.len() > 4 && ending.ends_with(words))
+pub fn is_among(words: &[&str], word: &[u8]) -> bool {
+    words.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
+}
+
+/// The runs of ASCII letters and digits in `text`, each with all that follows it.
+pub fn words_of(mut text: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    std::iter::from_fn(move || {
+        let start = &text[text.iter().position(u8::is_ascii_alphanumeric)?..];
+        let word;
+        (word, text) = start.split_at(start.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count());
+        Some((word, text))
     })
 }
 
@@ -247,7 +301,7 @@ pub fn ends_in(phrases: &[&str], recent: [u8; 8]) -> bool {
 /// The length of a word of `first` and then one of `second`, if `text` starts with those.
 pub fn leading_pair(first: &[&str], second: &[&str], text: &[u8], last: bool) -> Match<usize> {
     leading_word(first, text, last).and_then(|length| {
-        let start = length + usize::from(text.get(length) == Some(&b' '));
+        let start = length + text[length..].iter().take(2).take_while(|&&byte| byte == b' ').count();
         leading_word(second, &text[start..], last).map(|length| start + length)
     })
 }
@@ -337,9 +391,9 @@ pub fn starts_with_placeholder(text: &[u8]) -> bool {
 
 pub fn is_placeholder_name(name: &[u8]) -> bool {
     let mut words = name.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let is_known =
-        |word: &[u8]| PLACEHOLDER_WORDS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()));
-    matches!(name.first(), Some(b'<' | b'{' | b'$' | b'.')) || name.is_ascii() && words.all(is_known)
+
+    matches!(name.first(), Some(b'<' | b'{' | b'$' | b'.'))
+        || name.is_ascii() && words.all(|word| is_among(PLACEHOLDER_WORDS, word))
 }
 
 /// Whether a parameter's `value` only shows where one goes. `<div>` may be what a search is for.

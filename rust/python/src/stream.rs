@@ -49,10 +49,12 @@ impl Stream {
         let (stream, bytes) = (self.core.as_mut().ok_or_else(finished)?, encode(delta)?);
         let shown =
             if is_large(&bytes) { delta.py().detach(|| stream.feed(&bytes)) } else { stream.feed(&bytes) };
-        match shown {
+        let shown = match shown {
             Shown::Unchanged => Ok(delta.clone()),
             Shown::Changed(text) => decode(delta.py(), text),
-        }
+        };
+        stream.release_shown();
+        shown
     }
 }
 

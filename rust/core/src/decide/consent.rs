@@ -1,9 +1,13 @@
 //! Whether a call may run: none does after the model has spoken for the user, or made up a tool's result.
 
+use super::lead_in::LeadIn;
 use super::probe::{Context, Lead, Probe, answers_with_yes};
 use crate::grammar::Match;
 use crate::read::Place;
 use crate::words::{PREDICATES, TOKEN_WORDS, leading_word};
+
+/// Within so many lines after a call, a request for leave is about that call.
+const LINES_NEAR_CALL: u8 = 4;
 
 #[derive(Debug, Clone, Copy, Default)]
 #[allow(clippy::struct_excessive_bools)]
@@ -18,6 +22,14 @@ pub struct Consent {
     has_removed_user_turn: bool,
     /// A line started with a bare `User:`, so that `Assistant:` makes a dialogue.
     has_bare_user: bool,
+    /// Nothing introduced that line, so the dialogue is no sample.
+    makes_up_dialogue: bool,
+    /// A call stayed text as an example, and none has been made since.
+    shows_examples: bool,
+    /// What is left of [`LINES_NEAR_CALL`].
+    lines_near_call: u8,
+    /// The prose after the last call says what it would do.
+    follows_prospect: bool,
     /// The last paragraph holds a system line or a title.
     follows_preface: bool,
     probe: Option<Probe>,
@@ -96,7 +108,33 @@ impl Consent {
     }
 
     pub fn pass_call(&mut self) {
-        self.lead = Some(Lead::Call);
+        (self.lead, self.lines_near_call, self.shows_examples) = (Some(Lead::Call), LINES_NEAR_CALL, false);
+    }
+
+    pub fn pass_example(&mut self) {
+        self.shows_examples = true;
+    }
+
+    pub fn shows_examples(&self) -> bool {
+        self.shows_examples
+    }
+
+    pub fn expect_prospect(&mut self, is_prospect: bool) {
+        self.follows_prospect = is_prospect;
+    }
+
+    #[inline]
+    pub fn is_near_call(&self) -> bool {
+        self.lines_near_call > 0
+    }
+
+    /// Whether the sentence that has just ended leaves the calls above it to the user. "I saved it. Shall I run
+    /// it?" is about the next step.
+    pub fn is_left_to_user(&self, lead_in: &LeadIn) -> bool {
+        lead_in.offers_option()
+            || lead_in
+                .asks_leave()
+                .is_some_and(|object| self.follows_prospect || object.is_empty() && !lead_in.ends_in_it())
     }
 
     /// The text so far was reasoning, where the model may well quote the user.
@@ -133,8 +171,12 @@ impl Consent {
             let is_own = letter.is_alphabetic() && !place.follows_introduction();
             self.dialogue.take_if(|dialogue| is_own && *dialogue != Dialogue::Template { in_turn: true });
         }
+        self.lines_near_call = self.lines_near_call.saturating_sub(1);
         if self.is_probing() {
             return;
+        }
+        if !self.has_bare_user {
+            self.makes_up_dialogue = !place.follows_introduction() && !self.follows_preface;
         }
         let context = match self.lead {
             Some(Lead::Call) => Context::Call,
@@ -143,11 +185,17 @@ impl Consent {
             _ => Context::Other,
         };
         self.probe = if place.follows_glued_user() {
-            Some(Probe::after_user())
+            Some(Probe::after(b"user:", Context::Other))
         } else {
             Probe::start(letter, context)
         };
         self.lead = None;
+    }
+
+    /// A colon follows in mid-line: "I need approval. Human: yes".
+    pub fn start_turn(&mut self, lead_in: &LeadIn) {
+        let context = if self.lead == Some(Lead::Request) { Context::Question } else { Context::Sentence };
+        self.probe = self.probe.or_else(|| lead_in.label(context));
     }
 
     /// A new line starts. A label that has one to itself has its turn on the next.
@@ -178,7 +226,8 @@ impl Consent {
             Some(Lead::Preface) => self.follows_preface = true,
             Some(Lead::Assistant) if self.has_bare_user => self.dialogue = Some(Dialogue::Labelled),
             Some(Lead::User { speaks, is_marked }) => {
-                self.is_withdrawn |= speaks && self.dialogue.is_none();
+                self.is_withdrawn |=
+                    speaks && (self.dialogue.is_none() || self.has_bare_user && self.makes_up_dialogue);
                 self.has_bare_user |= is_marked;
             }
             Some(Lead::Result) => self.is_withdrawn = true,
@@ -192,6 +241,8 @@ impl Consent {
 pub fn is_talked_about(text: &[u8], is_word: bool, last: bool) -> Match<usize> {
     match text {
         [] if !last => Match::Partial,
+        [b' ', b'A'..=b'Z', b'a'..=b'z', ..] => Match::No,
+        [b' ', b'A'..=b'Z'] if !last => Match::Partial,
         [b' ', ..] if is_word => match answers_with_yes(text, last) {
             Match::Yes(_) => Match::No,
             Match::Partial => Match::Partial,

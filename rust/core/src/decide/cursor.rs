@@ -3,6 +3,8 @@
 use super::channel::Channel;
 use super::consent::Consent;
 use super::evidence::{Before, Spot, Trailer};
+use super::lead_in::LeadIn;
+use super::probe::Lead;
 use super::section::Section;
 use crate::config::Config;
 use crate::grammar::{CloserSet, Flag, Match, Roles};
@@ -21,10 +23,15 @@ pub struct Cursor {
     /// Per [`Refutation`], how many more bytes it holds for.
     refuted: [u32; 3],
     /// The closers whose openers stayed text.
-    paired: CloserSet,
+    paired: Packed,
     /// An indented line has held markup.
     pub shows_markup: bool,
 }
+
+/// Aligned as a `u128`, it would pad every stream.
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(Rust, packed)]
+struct Packed(CloserSet);
 
 /// What stands before the cursor, whitespace aside.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -68,7 +75,7 @@ impl Cursor {
 
     /// That prose may also have opened any tag, and held calls that stayed text.
     pub fn doubt_all(&mut self) {
-        self.paired = CloserSet::MAX;
+        self.paired.0 = CloserSet::MAX;
         self.section.refuse_doubtful();
     }
 
@@ -103,13 +110,21 @@ impl Cursor {
         }
     }
 
+    /// Whether text here is the answer's own: no quotation, and no reasoning.
+    #[inline]
+    pub fn is_own_voice(&self) -> bool {
+        !self.place.is_quoted()
+            && !self.channel.in_reasoning()
+            && self.refutation() != Some(Refutation::Quotation)
+    }
+
     pub fn refuted(&self) -> usize {
         self.refuted[0] as usize
     }
 
     /// Whether the closer with these `roles` has had an opener that stayed text.
     pub fn is_paired(&self, roles: &Roles) -> bool {
-        roles.closer & self.paired != 0
+        roles.closer & self.paired.0 != 0
     }
 
     pub fn spot(&self) -> Spot {
@@ -146,12 +161,8 @@ impl Cursor {
             in_sentence: self.follows_text() && self.place.in_sentence(),
             in_quotation: self.place.marks.is_quotation_open(),
             is_introduced: self.place.follows_introduction(),
-            is_announced: self.place.follows_example_words() && !self.consent.follows_intent(),
-            is_example: self.follows_text()
-                && (self.place.in_source()
-                    || self.place.follows_refusal()
-                    || self.consent.follows_example_lead()
-                        && (self.place.follows_introduction() || self.place.in_sentence())),
+            is_announced: false,
+            is_example: false,
             opens_answer: self.opens_answer(),
             follows_own_label: self.consent.opens_with_own_label(),
             in_reasoning: self.channel.in_reasoning(),
@@ -159,10 +170,33 @@ impl Cursor {
         }
     }
 
+    /// Like [`Self::before`], with what the words that lead up to a call say of it.
+    pub fn before_call(&self, lead_in: &LeadIn) -> Before {
+        let (before, place, consent) = (self.before(), &self.place, &self.consent);
+        let leads_up = before.is_introduced || before.in_sentence;
+        let lead = if leads_up { lead_in.lead() } else { None };
+        let is_pointed_at = before.is_introduced || matches!(place.last_visible(), ':' | '：');
+        let is_next_example = || lead_in.is_wordless() || leads_up && !lead_in.states_intent();
+        Before {
+            is_announced: (place.in_heading() || is_pointed_at && lead_in.announces_example())
+                && !consent.follows_intent()
+                && lead != Some(Lead::Intent),
+            is_example: place.in_source()
+                || leads_up && (consent.follows_example_lead() || lead == Some(Lead::Example))
+                || consent.shows_examples() && is_next_example()
+                || lead_in.is_code()
+                || lead_in.refuses()
+                || lead_in.names_example()
+                || lead_in.asks_leave().is_some(),
+            ..before
+        }
+    }
+
     /// Moves over the text that needs no decision: all but line breaks, line starts and possible markers.
     #[inline]
     pub fn skim(&mut self, config: &Config, text: &[u8]) -> usize {
-        let holds_no_indent = !self.channel.in_reasoning() && !self.consent.is_probing();
+        let holds_no_indent =
+            !self.channel.in_reasoning() && !self.consent.is_probing() && !self.consent.is_near_call();
         let (place, mut at) = (&mut self.place, 0);
         loop {
             at += place.pass_until(&config.classes, place.stops(), &text[at..]);
@@ -180,7 +214,10 @@ impl Cursor {
                                 || config.label(rest, false) != Match::No)
                     };
                     (!place.is_quoted() || self.channel.in_reasoning())
-                        && (place.at_line_start() || place.follows_question_mark() || may_be_markup())
+                        && (place.at_line_start()
+                            || place.follows_question_mark()
+                            || may_be_markup()
+                            || place.may_end_label(letter))
                         || place.is_only_indented() && may_be_markup()
                 }
             };
@@ -218,7 +255,7 @@ impl Cursor {
 
     /// A marker stays text.
     pub fn note_shown(&mut self, roles: &Roles) {
-        self.paired |= roles.closed_by;
+        self.paired.0 |= roles.closed_by;
         self.section.show(roles);
         if roles.is(Flag::OpensElement) {
             self.place.marks.open(Family::Element);

@@ -5,10 +5,11 @@ use crate::config::Label;
 use crate::grammar::Match;
 use crate::read::Reading;
 use crate::scan::Input;
+use crate::tail::LOOKBACK;
 use crate::turn::DeadReason;
 use crate::words::{
-    ALTERNATIVES, ASKINGS, CHOICES, GO_AHEADS, PREDICATES, REMARKS, is_spaceless, leading_pair, leading_verb,
-    leading_word,
+    ALTERNATIVES, ASKINGS, CHOICES, CONFIRMATIONS, GO_AHEADS, LATER, LATER_OPTIONS, PREDICATES, PROSPECTS,
+    REMARKS, is_among, is_spaceless, leading_pair, leading_verb, leading_word, words_of,
 };
 
 /// What precedes the subject.
@@ -102,6 +103,8 @@ pub struct After {
     pub has_neighbour: bool,
     /// The turns that follow have another label too.
     pub has_other_role: bool,
+    /// The prose says what the call would do, and so may lead to a request for leave.
+    pub is_prospect: bool,
 }
 
 /// The first thing after the subject that is not a call, a closer, a trailer or a made-up turn.
@@ -167,19 +170,46 @@ impl Next {
 pub fn remark(Input { text, last, .. }: Input) -> Match<Next> {
     let words = undecorated(text);
     let remark = leading_word(REMARKS, text, last).or_else(|| leading_word(REMARKS, words, last));
-    let choice =
-        || leading_word(CHOICES, words, last).or_else(|| leading_pair(ASKINGS, GO_AHEADS, words, last));
+    let choice = || leading_word(CHOICES, words, last).or_else(|| asks_leave(words, last));
     remark.map(|_| Next::Remark).or_else(|| choice().map(|_| Next::Choice))
+}
+
+/// The length of the words with which `text` asks for leave, if it asks for no later step.
+pub fn asks_leave(text: &[u8], last: bool) -> Match<usize> {
+    leading_word(CONFIRMATIONS, text, last).or_else(|| leading_pair(ASKINGS, GO_AHEADS, text, last)).and_then(
+        |length| {
+            // A word may end in its own question mark.
+            let rest = &text[length - 1..text.len().min(length + LOOKBACK)];
+            match rest.iter().position(|byte| b"?.\n".contains(byte)) {
+                None if !last && rest.len() <= LOOKBACK => Match::Partial,
+                end => {
+                    let is_later =
+                        words_of(&rest[..end.unwrap_or(rest.len())]).any(|(word, _)| is_among(LATER, word));
+                    (!is_later).then_some(length).into()
+                }
+            }
+        },
+    )
+}
+
+/// Whether the prose after a call says what it would do; `None` until that shows.
+pub fn is_prospect(input: Input) -> Option<bool> {
+    Some(leading_word(PROSPECTS, undecorated(input.text), input.last).ready()?.is_some())
 }
 
 /// Whether the prose after a call leads to another in its place; `None` until that shows.
 pub fn offers_alternative(input: Input) -> Option<bool> {
     let text = undecorated(input.text);
     // "O" is an article in Portuguese.
-    Some(leading_word(ALTERNATIVES, text, input.last).ready()?.is_some_and(|length| &text[..length] != b"O"))
+    Some(
+        leading_word(ALTERNATIVES, text, input.last)
+            .or_else(|| leading_word(LATER_OPTIONS, text, input.last))
+            .ready()?
+            .is_some_and(|length| &text[..length] != b"O"),
+    )
 }
 
-fn undecorated(text: &[u8]) -> &[u8] {
+pub fn undecorated(text: &[u8]) -> &[u8] {
     &text[text.iter().take(8).take_while(|byte| b"*_#-,( ".contains(byte)).count()..]
 }
 

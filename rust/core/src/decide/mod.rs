@@ -6,6 +6,7 @@ mod classify;
 mod consent;
 mod cursor;
 mod evidence;
+mod lead_in;
 mod meaning;
 mod probe;
 mod section;
@@ -17,8 +18,10 @@ pub use classify::{classify, is_attempt};
 pub use consent::{Dialogue, is_talked_about};
 pub use cursor::{Cursor, Refutation};
 pub use evidence::{
-    After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict, offers_alternative, remark,
+    After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict, is_prospect,
+    offers_alternative, remark,
 };
+pub use lead_in::LeadIn;
 pub use meaning::{Meaning, is_stray_closer};
-pub use probe::{DECORATION, SPEECH, answers_with_yes};
+pub use probe::{DECORATION, SPEECH, answers_with_yes, starts_with_label};
 pub use token::{Token, filler, token};

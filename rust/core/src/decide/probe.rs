@@ -7,8 +7,8 @@ use crate::grammar::Match;
 use crate::scan::starts_char;
 use crate::words::{
     ACTORS, AFFIRMATIONS, ANSWERS, ASSISTANTS, DEEDS, EXAMPLE_LEADS, EXAMPLE_TITLES, FIELD_NAMES, FULL_STOPS,
-    INTENTS, PLEASANTRIES, PREFACES, REPLIES, REQUESTS, RESULTS, USERS, WordSieve, ends_in, leading_pair,
-    leading_word, trim_end,
+    INTENTS, PLEASANTRIES, PREFACES, REPLIES, REQUESTS, RESULTS, USERS, WordSieve, ends_in, ends_sentence,
+    leading_pair, leading_word, trim_end,
 };
 
 /// Enough for a bare label, its decoration and the first word of its turn.
@@ -78,16 +78,32 @@ impl Probe {
     #[inline]
     pub fn start(letter: char, context: Context) -> Option<Self> {
         // The choices of a question are no answer to it: "- User: read only".
-        let context = if letter == '-' { Context::Other } else { context };
+        let context = if letter == '-' && context != Context::Call { Context::Other } else { context };
         (letter.is_alphabetic() || DECORATION.contains(&letter.encode_utf8(&mut [0; 4]).as_bytes()[0]))
             .then_some(Self { bytes: [0; PROBE_BYTES], length: 0, context })
     }
 
-    /// The line is the turn of a "user" that ended the line above.
-    pub fn after_user() -> Self {
-        let mut bytes = [0; PROBE_BYTES];
-        bytes[..5].copy_from_slice(b"user:");
-        Self { bytes, length: 5, context: Context::Other }
+    /// The line goes on from a `label` that was no line's start.
+    pub fn after(label: &[u8], context: Context) -> Self {
+        let mut probe = Self { bytes: [0; PROBE_BYTES], length: 0, context };
+        probe.take(label);
+        probe
+    }
+
+    /// How a whole `sentence` starts.
+    pub fn lead_of(sentence: &[u8]) -> Option<Lead> {
+        Self::after(b"", Context::Other).read(sentence, true).ready()?
+    }
+
+    /// Keeps `text`, and returns what there is no room for.
+    #[inline]
+    fn take<'t>(&mut self, text: &'t [u8]) -> &'t [u8] {
+        let text = if self.length == 0 { from_first_word(text) } else { text };
+        let overflow = text.get(PROBE_BYTES - usize::from(self.length)..).unwrap_or_default();
+        for (slot, &byte) in self.bytes[self.length.into()..].iter_mut().zip(text) {
+            (*slot, self.length) = (byte, self.length + 1);
+        }
+        overflow
     }
 
     /// The line so far, from its first word on.
@@ -105,14 +121,7 @@ impl Probe {
         if self.context == Context::Example {
             return self.follow_example(text, ends);
         }
-        // The first piece of a line comes with the line breaks before it.
-        let is_skipped =
-            |byte: &u8| byte.is_ascii_whitespace() || DECORATION.contains(byte) || !starts_char(*byte);
-        let text = if self.length == 0 { skip(text, is_skipped) } else { text };
-        let overflow = text.get(PROBE_BYTES - usize::from(self.length)..).unwrap_or_default();
-        for (slot, &byte) in self.bytes[self.length.into()..].iter_mut().zip(text) {
-            (*slot, self.length) = (byte, self.length + 1);
-        }
+        let overflow = self.take(text);
         if !LEADS.passes(self.words()) {
             return Match::No;
         }
@@ -208,12 +217,28 @@ impl Probe {
         for &byte in text {
             recent.rotate_left(1);
             recent[7] = byte;
-            if ends_in(INTENTS, *recent) || ends_in(FULL_STOPS, *recent) {
+            if ends_in(INTENTS, *recent) || ends_in(FULL_STOPS, *recent) && ends_sentence(recent) {
                 return Match::No;
             }
         }
         if ends { Match::Yes(Lead::Example) } else { Match::Partial }
     }
+}
+
+/// The first piece of a line comes with the line breaks before it.
+fn from_first_word(text: &[u8]) -> &[u8] {
+    skip(text, |byte| byte.is_ascii_whitespace() || DECORATION.contains(byte) || !starts_char(*byte))
+}
+
+/// Whether `sentence` is a user's name and no more.
+pub fn is_user_label(sentence: &[u8]) -> bool {
+    matches!(label(USERS, from_first_word(sentence), true), Match::Yes((_, [])))
+}
+
+/// Whether `text` starts with a user's name that a colon or the end of the line follows.
+pub fn starts_with_label(text: &[u8]) -> bool {
+    matches!(label(USERS, text, true), Match::Yes((name, turn))
+        if turn.is_empty() || name.len() + turn.len() < text.len())
 }
 
 fn is_field_name(name: &[u8]) -> bool {
@@ -228,7 +253,17 @@ fn skip(text: &[u8], is_skipped: impl Fn(&u8) -> bool) -> &[u8] {
 fn label<'t>(names: &[&str], line: &'t [u8], last: bool) -> Match<(&'t [u8], &'t [u8])> {
     leading_word(names, line, last).and_then(|length| {
         let (name, rest) = line.split_at(length);
-        match skip(rest, |byte| b"*_ ".contains(byte)) {
+        let is_passed = |byte: &u8| b"*_ ".contains(byte);
+        let mut mark = skip(rest, is_passed);
+        // "User (Bob): yes"
+        if let [b'(', aside @ ..] = mark {
+            match memchr::memchr2(b')', b'\n', aside) {
+                Some(end) if aside[end] == b')' => mark = skip(&aside[end + 1..], is_passed),
+                None if !last => return Match::Partial,
+                _ => {}
+            }
+        }
+        match mark {
             [] | [b']' | b'>' | 0xEF] | [0xEF, 0xBC] if !last => Match::Partial,
             [b']', b'(' | b'[', ..] => Match::No,
             [b']' | b'>', b':', turn @ ..]

@@ -11,7 +11,9 @@ pub fn most_held(max_call_bytes: usize) -> usize {
     max_call_bytes.saturating_add(5 * HOLD_LIMIT + 32 * LOOKAHEAD)
 }
 
+/// Packed, to keep an idle stream small.
 #[derive(Debug, Clone, Copy)]
+#[repr(Rust, packed)]
 pub struct Budget {
     /// What is left of `max_call_bytes`.
     room: usize,

@@ -58,6 +58,9 @@ impl<S: Sink> Engine<'_, S> {
     pub(super) fn refute_call(&mut self, attempt: &Attempt, before: &Before, findings: &Findings) {
         let (text, state) = (self.rest().text, &mut *self.state);
         if attempt.is_whole() {
+            if before.is_example || before.is_announced {
+                state.cursor.consent.pass_example();
+            }
             if attempt.reading.evidence == Evidence::LastLines && before.dialogue.is_none() {
                 state.cursor.section.refuse_doubtful();
             }

@@ -5,7 +5,7 @@ use memchr::memmem;
 use super::machine::{Engine, Flow};
 use super::state::Mode;
 use crate::decide::{Refutation, Spot};
-use crate::event::{Event, Sink};
+use crate::event::Sink;
 use crate::grammar::{Flag, Marker, Match};
 use crate::options::Reasoning;
 use crate::read::Family;
@@ -77,7 +77,7 @@ impl<S: Sink> Engine<'_, S> {
         let splits = self.config.options.reasoning == Reasoning::Split;
         if splits || is_message && !self.keeps(RemovedKind::Framing) {
             let (_, text) = self.take(length);
-            self.sink.emit(Event::Removed { kind: RemovedKind::Framing, text, continues: false });
+            self.report_removed(RemovedKind::Framing, text, false);
             self.state.writer.start_message(opens && splits);
         } else {
             self.write(length);

@@ -14,9 +14,9 @@ use crate::turn::RemovedKind;
 
 impl<S: Sink> Engine<'_, S> {
     pub(super) fn judge(&mut self, case: Case) -> Flow {
+        self.state.cursor.consent.probe(b"", true);
+        let before = self.before(case.subject);
         let state = &mut *self.state;
-        state.cursor.consent.probe(b"", true);
-        let before = state.cursor.before();
         // The last lookahead has passed this call or trailer already.
         let is_passed = state.passed > 0
             && (matches!(case.subject, Subject::Trailer(_))
@@ -46,8 +46,32 @@ impl<S: Sink> Engine<'_, S> {
         let Mode::Case(pending) = std::mem::replace(&mut self.state.mode, Mode::Prose) else {
             unreachable!()
         };
-        self.conclude(pending.0, &self.state.cursor.before(), &findings);
+        let before = self.before(pending.0.subject);
+        self.conclude(pending.0, &before, &findings);
         Some(())
+    }
+
+    fn before(&self, subject: Subject) -> Before {
+        let cursor = &self.state.cursor;
+        match subject {
+            Subject::Call(_) if cursor.follows_text() => cursor.before_call(&self.lead_in()),
+            _ => cursor.before(),
+        }
+    }
+
+    /// A sentence may have ended here. If it leaves the calls above it to the user, none runs.
+    #[inline]
+    pub(super) fn hear_offer(&mut self) {
+        let cursor = &self.state.cursor;
+        if cursor.consent.is_near_call()
+            && cursor.follows_text()
+            && !cursor.place.at_line_start()
+            && cursor.is_own_voice()
+            && cursor.consent.is_left_to_user(&self.lead_in())
+        {
+            self.sink.emit(Event::Drafts);
+            self.state.cursor.consent.withdraw();
+        }
     }
 
     fn conclude(&mut self, case: Case, before: &Before, findings: &Findings) {
@@ -58,8 +82,10 @@ impl<S: Sink> Engine<'_, S> {
             }
             _ => false,
         };
+        self.state.cursor.consent.expect_prospect(findings.after.is_prospect);
         if is_shared && findings.after.enclosure.is_none() {
-            (self.state.passed, self.state.after_passed) = (findings.markup_end, findings.after.next);
+            (self.state.passed, self.state.after_passed) =
+                (findings.markup_end.try_into().unwrap_or(u32::MAX), findings.after.next);
         }
         self.carry_out(verdict, case, before, findings);
     }

@@ -7,7 +7,7 @@ use super::findings::Findings;
 use crate::config::{Config, Label, Speaker};
 use crate::decide::{
     After, Before, Cursor, Enclosure, Meaning, Next, Refutation, Remainder, Subject, Token, Trailer, filler,
-    is_attempt, offers_alternative, remark, token,
+    is_attempt, is_prospect, offers_alternative, remark, token,
 };
 use crate::grammar::{Evidence, Flag, Marker};
 use crate::read::{
@@ -254,8 +254,9 @@ impl Lookahead {
         let is_offering = self.goes_on_offering(rest)?;
         if self.next.is_none() && !self.in_turn() {
             let starts_line = input.text[self.findings.markup_end..self.at].contains(&b'\n');
-            let remark =
-                if self.follows_whole_subject() && !self.is_draft { remark(rest).ready()? } else { None };
+            let is_about_call = self.follows_whole_subject() && !self.is_draft;
+            let remark = if is_about_call { remark(rest).ready()? } else { None };
+            self.findings.after.is_prospect = is_about_call && is_prospect(rest)?;
             self.next = Some(remark.or_else(|| Next::of_prose(rest, starts_line))?);
             // Brackets enclose only within a sentence.
             if starts_line && self.cursor.place.at_line_start() {

@@ -2,9 +2,11 @@
 
 use super::state::{Mode, State};
 use crate::config::Config;
+use crate::decide::LeadIn;
 use crate::event::{Event, Sink};
 use crate::options::Quotations;
 use crate::scan::Input;
+use crate::tail::Tail;
 use crate::turn::{DeadReason, RemovedKind};
 
 pub struct Engine<'a, S> {
@@ -12,6 +14,8 @@ pub struct Engine<'a, S> {
     pub quotations: Option<&'a dyn Quotations>,
     pub state: &'a mut State,
     pub sink: &'a mut S,
+    /// What came before `input`.
+    pub tail: &'a Tail,
     /// It starts with the state's gap.
     pub input: Input<'a>,
     /// The cursor's position in `input`.
@@ -47,6 +51,7 @@ impl<'a, S: Sink> Engine<'a, S> {
     }
 
     fn end_block(&mut self) {
+        self.hear_offer();
         let (gap, _) = self.take(0);
         let state = &mut *self.state;
         state.cursor.consent.probe(b"", true);
@@ -54,6 +59,10 @@ impl<'a, S: Sink> Engine<'a, S> {
         state.cursor.end_block();
         state.writer.to_reasoning &= state.cursor.channel.in_reasoning();
         (state.mode, state.passed) = (Mode::Prose, 0);
+    }
+
+    pub(super) fn lead_in(&self) -> LeadIn {
+        LeadIn(self.tail.with(&self.input.text[..self.at]))
     }
 
     /// The text from the cursor on.
@@ -66,7 +75,7 @@ impl<'a, S: Sink> Engine<'a, S> {
     pub(super) fn advance(&mut self, length: usize) {
         self.at += length;
         self.state.cursor.advance(length);
-        self.state.passed = self.state.passed.saturating_sub(length);
+        self.state.passed = self.state.passed.saturating_sub(length.try_into().unwrap_or(u32::MAX));
     }
 
     /// Moves over `length` bytes, and returns them with the gap in front of them.
@@ -109,13 +118,13 @@ impl<'a, S: Sink> Engine<'a, S> {
             return self.state.cursor.pass_markup();
         }
         let (gap, text) = self.take(length);
+        let continues = kind == RemovedKind::Call && self.state.cursor.follows_call();
+        if continues {
+            self.report_removed(kind, gap, continues);
+        }
+        self.report_removed(kind, text, continues);
         let cursor = &mut self.state.cursor;
         cursor.consent.probe(b"", true);
-        let continues = kind == RemovedKind::Call && cursor.follows_call();
-        if continues {
-            self.sink.emit(Event::Removed { kind, text: gap, continues });
-        }
-        self.sink.emit(Event::Removed { kind, text, continues });
 
         self.state.writer.remove(gap, cursor.place.follows_quoting());
         if kind == RemovedKind::Call { cursor.pass_call_markup() } else { cursor.pass_markup() }
@@ -124,7 +133,11 @@ impl<'a, S: Sink> Engine<'a, S> {
     /// The next `length` bytes go on from the markup that was removed last.
     pub(super) fn drop_more(&mut self, kind: RemovedKind, length: usize) {
         let (_, text) = self.take(length);
-        self.sink.emit(Event::Removed { kind, text, continues: true });
+        self.report_removed(kind, text, true);
+    }
+
+    pub(super) fn report_removed(&mut self, kind: RemovedKind, text: &[u8], continues: bool) {
+        self.sink.emit(Event::Removed { kind, text, continues, limit: self.config.options.max_call_bytes });
     }
 
     /// Whether the policy leaves such markup in the text.

@@ -23,6 +23,9 @@ impl<S: Sink> Engine<'_, S> {
                 return Some(());
             }
         }
+        if matches!(input.text[0], b'\r' | b'\n') || self.state.cursor.place.follows_question_mark() {
+            self.hear_offer();
+        }
         if is_space(input.text[0]) {
             let in_section = if self.state.gap == 0 {
                 filler(self.config, &self.state.cursor, input).ready()?
@@ -86,16 +89,17 @@ impl<S: Sink> Engine<'_, S> {
         }
     }
 
-    /// Text that starts with `letter` stays. At the start of a line, that may end a dialogue or be a bare label.
+    /// Text that starts with `letter` stays. It may end a dialogue, or be part of a bare label.
     #[inline]
     pub(super) fn start_line(&mut self, letter: char) {
         let cursor = &mut self.state.cursor;
-        if (cursor.place.at_line_start() || cursor.place.follows_question_mark())
-            && !cursor.place.is_quoted()
-            && !cursor.channel.in_reasoning()
-            && cursor.refutation() != Some(Refutation::Quotation)
-        {
-            cursor.consent.start_line(letter, &cursor.place);
+        if cursor.place.at_line_start() || cursor.place.follows_question_mark() {
+            if cursor.is_own_voice() {
+                cursor.consent.start_line(letter, &cursor.place);
+            }
+        } else if cursor.place.may_end_label(letter) && cursor.is_own_voice() {
+            let lead_in = self.lead_in();
+            self.state.cursor.consent.start_turn(&lead_in);
         }
     }
 

@@ -20,7 +20,7 @@ pub struct State {
     /// How much whitespace is held in front of the cursor, because markup may follow it.
     pub(super) gap: usize,
     /// How many bytes are left of the markup that the last lookahead passed, and what follows that.
-    pub(super) passed: usize,
+    pub(super) passed: u32,
     pub(super) after_passed: Next,
     /// An opener or an empty pair was removed, and no call has followed.
     pub(super) empty_markup: Option<Trailer>,

@@ -3,7 +3,7 @@
 use super::machine::{Engine, Flow};
 use super::state::{Case, Mode};
 use crate::config::{Label, Speaker};
-use crate::decide::{Dialogue, Refutation, Spot, Subject, answers_with_yes, is_talked_about};
+use crate::decide::{Dialogue, Spot, Subject, answers_with_yes, is_talked_about};
 use crate::event::Sink;
 use crate::grammar::{BlockSet, Flag, Marker, Match, Roles};
 use crate::scan::Stops;
@@ -35,14 +35,16 @@ impl<S: Sink> Engine<'_, S> {
         let cursor = &self.state.cursor;
         self.rescues()
             && cursor.consent.dialogue().is_none()
-            && cursor.refutation() != Some(Refutation::Quotation)
-            && !(cursor.channel.in_reasoning() || cursor.section.is_foreign() || cursor.place.is_quoted())
+            && cursor.is_own_voice()
+            && !cursor.section.is_foreign()
     }
 
     /// A marker stays text. If it starts a made-up turn or result, no call may rest on that.
     pub(super) fn show_marker(&mut self, marker: &Marker) -> Flow {
         let (roles, input, cursor) = (&*marker.roles, self.rest(), &self.state.cursor);
-        let is_voice = roles.is(Flag::UserToken) || is_user_header(roles);
+        // A closer that opens the answer is the end of the prompt, repeated.
+        let is_echo = !cursor.follows_text() && input.text.starts_with(b"[/");
+        let is_voice = roles.is(Flag::UserToken) && !is_echo || is_user_header(roles);
         if (is_voice || roles.opens_result != 0) && self.may_speak_for_user() {
             let is_made_up = if is_voice {
                 is_talked_about(&input.text[marker.end..], cursor.before().is_word(), input.last)

@@ -250,9 +250,10 @@ pub const ASSISTANT_HEADERS: Spellings = &[
     "[|assistant|]{glued}",
 ];
 
-/// What starts a user's turn, in a form that prose has too. It stays text, but no call may rest on that turn.
+/// What starts or ends a user's turn, in a form that prose has too. It stays text, but no call may rest on that turn.
 pub const USER_TOKENS: Spellings = &[
     "[INST]",
+    "[/INST]",
     "<|user|>",
     "<｜User｜>",
     "<|im_start|> user",

@@ -39,7 +39,7 @@ pub fn read_ending(
     if line < LEAST_SKIPPED && middle.is_none() || is_touched || may_end_in_string(prose) {
         return None;
     }
-    let mut stream = Stream::after_text(Arc::clone(config), fences.place(line, markup)?);
+    let mut stream = Stream::after_text(Arc::clone(config), &text[..line], fences.place(line, markup)?);
     if let Some(middle) = &middle {
         stream.feed(&text[line..middle.start]);
         stream.feed(b" x ");

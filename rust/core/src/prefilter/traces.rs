@@ -6,16 +6,16 @@
 use std::sync::{Arc, LazyLock};
 
 use fearless_simd::prelude::*;
-use memchr::{memchr, memchr_iter, memmem};
+use memchr::{memchr, memchr_iter};
 
 use super::anchors::{self, Anchors, Block, Runs};
 use super::fences::Fences;
 use super::{last_line, line_start, starts_line, text_length};
 use crate::config::Config;
-use crate::decide::{Cursor, DECORATION, SPEECH};
+use crate::decide::{Cursor, DECORATION, SPEECH, starts_with_label};
 use crate::grammar::{Match, Sieve};
 use crate::read::{CODE_INDENT, Place};
-use crate::scan::{HOLD_LIMIT, skip_space};
+use crate::scan::{HOLD_LIMIT, is_space, skip_space, starts_char};
 use crate::stream::Stream;
 use crate::words::leading_word;
 
@@ -59,7 +59,7 @@ pub fn may_stop_calls(config: &Arc<Config>, text: &[u8], markup: usize, fences: 
         }
         read >= markup
     };
-    if ends_a_line_in_user(prose) || runs_into_markup(skip_space(text, 0), &Cursor::default()) {
+    if runs_into_markup(skip_space(text, 0), &Cursor::default()) {
         return true;
     }
     // Without a limit, a line of many questions would be read again and again.
@@ -72,6 +72,7 @@ pub fn may_stop_calls(config: &Arc<Config>, text: &[u8], markup: usize, fences: 
             is_object && starts_line(&prose[..at]) && !fences.quote(at) && runs_into_markup(at, &cursor)
         } else {
             SPEECH.iter().any(|words| leading_word(words, &prose[at..], true) != Match::No)
+                && (leads(&prose[..at]) || starts_with_label(&prose[at..]))
                 && !fences.quote(at)
                 && may_speak(config, prose, at, &mut budget)
         };
@@ -86,7 +87,7 @@ pub fn may_stop_calls(config: &Arc<Config>, text: &[u8], markup: usize, fences: 
     .is_some()
 }
 
-/// The first word of each line and after each question mark, and a bracket of JSON that starts a line.
+/// The first word of each line and each sentence, and a bracket of JSON that starts a line.
 struct Leads {
     words: Runs,
     indents: Runs,
@@ -96,11 +97,11 @@ impl Anchors for Leads {
     #[allow(clippy::inline_always, reason = "only inlined code is compiled for the processor at hand")]
     #[inline(always)]
     fn in_block<S: Simd>(&mut self, block: Block<S>) -> (u64, u64) {
-        let breaks = block.any_of(*b"\n") | block.any_of(QUESTION_MARKS);
+        let breaks = block.any_of(*b"\n.!") | block.any_of(QUESTION_MARKS) | block.continuations();
         if !breaks.any_true() && !self.words.is_open {
             return (0, 0);
         }
-        let passed = breaks | block.blanks() | block.any_of(DECORATION) | block.continuations();
+        let passed = breaks | block.blanks() | block.any_of(DECORATION);
         let (breaks, spaces) = (breaks.to_bitmask(), block.any_of(*b" ").to_bitmask());
         let lines = self.indents.ends(block.blanks().to_bitmask(), block.any_of(*b"\n").to_bitmask());
         // Most of what an indent quotes is ruled out here.
@@ -117,24 +118,28 @@ fn is_indented(before: &[u8]) -> bool {
         && !before.trim_ascii_end().is_empty()
 }
 
-/// "done.user", as where a server strips the tokens of a role header.
-fn ends_a_line_in_user(prose: &[u8]) -> bool {
-    static USER: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new("user"));
-    USER.find_iter(prose).any(|at| {
-        matches!(prose[..at], [.., b'.' | b'!']) && prose.get(at + 4).is_none_or(u8::is_ascii_whitespace)
-    })
+/// Whether the word after `before` is the first of its line, or follows a question mark.
+fn leads(before: &[u8]) -> bool {
+    let starts_anew = |byte: u8| byte == b'\n' || QUESTION_MARKS.contains(&byte);
+    let is_passed = |byte: u8| byte <= b' ' || DECORATION.contains(&byte) || !starts_char(byte);
+    before.iter().copied().rfind(|&byte| starts_anew(byte) || !is_passed(byte)).is_none_or(starts_anew)
 }
 
 /// Has the engine read the word at `at`, with the line above it.
 fn may_speak(config: &Arc<Config>, prose: &[u8], at: usize, budget: &mut usize) -> bool {
     let line = line_start(prose, at);
     let Some(above) = last_line(&prose[..line]) else { return true };
-    let excerpt = &prose[above..prose.len().min(at + FIRST_WORDS)];
+    // The turn of a label may stand on a later line.
+    let turn = skip_space(
+        prose,
+        at + prose[at..].iter().take(FIRST_WORDS).take_while(|&&byte| !is_space(byte)).count(),
+    );
+    let excerpt = &prose[above..prose.len().min(turn + FIRST_WORDS)];
     *budget = budget.saturating_sub(excerpt.len());
     if *budget == 0 || Fences::has_run(&prose[above..at]) || may_open_span_on_markup(excerpt) {
         return true;
     }
-    let mut stream = Stream::after_text(Arc::clone(config), Place::after_text());
+    let mut stream = Stream::after_text(Arc::clone(config), &prose[..above], Place::after_text());
     stream.feed(excerpt);
     stream.end_block(false);
     stream.has_heard_user()

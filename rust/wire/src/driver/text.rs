@@ -271,8 +271,7 @@ impl Text {
     /// The same into `buffer`, with no allocation. Returns whether there is any.
     #[inline]
     pub fn swap_thoughts(&mut self, buffer: &mut Vec<u8>) -> bool {
-        let thoughts =
-            self.stream.as_mut().map(Stream::reasoning_mut).filter(|thoughts| !thoughts.is_empty());
+        let thoughts = self.stream.as_mut().and_then(Stream::reasoning_mut);
         let Some(thoughts) = thoughts else { return false };
         buffer.clear();
         mem::swap(thoughts, buffer);

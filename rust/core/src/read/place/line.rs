@@ -1,7 +1,7 @@
 //! The position in the line, and what the lines above say about this one.
 
 use crate::scan::last_char;
-use crate::words::{announces_example, is_end_mark, trim_end};
+use crate::words::{is_end_mark, trim_end};
 
 pub const CODE_INDENT: u8 = 4;
 
@@ -94,7 +94,7 @@ pub struct Above {
     pub is_prose: bool,
     /// A heading, a title, or a line that ends in a colon.
     pub introduces: bool,
-    pub announces_example: bool,
+
     /// It opened a literal block of YAML or reStructuredText, or is indented under one.
     pub is_literal: bool,
     /// It ended in "done.user", as where a server strips the tokens of a role header.
@@ -134,7 +134,7 @@ impl Above {
             let is_decorated = matches!(last_char(written), Some(('*' | '_' | '】' | '》', _)));
             let is_title = line.kind == Kind::Decorated && is_decorated && !is_end_mark(ending);
             self.introduces = is_title || line.kind == Kind::Heading || ":：".contains(ending);
-            self.announces_example = self.introduces && announces_example(written);
+
             self.asks =
                 line.question != Question::None || ending == '؟' || self.asks && line.kind == Kind::Item;
             self.may_be_title = !is_end_mark(ending);

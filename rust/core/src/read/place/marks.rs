@@ -3,8 +3,8 @@
 //! Most marks look the same at both ends, so what stands on each side tells which end this is. A wrong guess
 //! that one is open does little harm: it encloses a call only if a closing mark follows too.
 
+use super::heredoc::Heredoc;
 use crate::scan::last_char;
-use crate::words::trim_end;
 
 /// Marks that close each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub enum Family {
     Element,
     /// From `\begin{` to `\end{`.
     Environment,
-    /// From `<<EOF` to a line of capitals.
+    /// From `<<EOF` to a line that is `EOF`.
     Heredoc,
     /// `<!-- -->` and `/* */`.
     Comment,
@@ -114,6 +114,7 @@ pub struct Marks {
     watched: u16,
     closed: Option<Family>,
     run: Option<Run>,
+    heredoc: Heredoc,
     /// The open guillemets are German ones: »so«.
     opens_inwards: bool,
     /// The last character opened a quotation.
@@ -182,16 +183,8 @@ impl Marks {
         {
             self.close(Family::Comment);
         }
-        if self.is_open(Family::Heredoc) {
-            let ending = trim_end(&recent, "\r;0123456789");
-            // Only a short line shows whole.
-            let word = ending
-                .iter()
-                .rposition(|&byte| byte == b'\n')
-                .map_or(&[][..], |at| ending[at..].trim_ascii_start());
-            if word.len() > 1 && word.iter().all(u8::is_ascii_uppercase) || ending.ends_with(b"_EOF") {
-                self.close(Family::Heredoc);
-            }
+        if self.is_open(Family::Heredoc) && self.heredoc.is_ended_by(&recent) {
+            self.close(Family::Heredoc);
         }
     }
 
@@ -206,7 +199,14 @@ impl Marks {
 
     #[inline]
     pub fn is_waiting(&self) -> bool {
-        self.run.is_some()
+        self.run.is_some() || self.heredoc.is_waiting()
+    }
+
+    #[inline]
+    pub fn read_heredoc(&mut self, letter: char) {
+        if self.heredoc.is_waiting() && self.heredoc.step(letter) {
+            self.open(Family::Heredoc);
+        }
     }
 
     #[inline]
@@ -227,7 +227,12 @@ impl Marks {
                 self.close(Family::Environment);
                 return self.open(Family::Bracket);
             }
-            '<' if recent & 0xFF == 0x3C => Family::Heredoc,
+            // Three are a here-string or a conflict's marker.
+            '<' if matches!(recent.to_be_bytes(), [.., before, b'<'] if before != b'<')
+                && !self.is_open(Family::Heredoc) =>
+            {
+                return self.heredoc.start();
+            }
             '(' | '[' | '{' | '（' | '【' | '［' | '〔' => return self.open(Family::Bracket),
             ')' | ']' | '}' | '）' | '】' | '］' | '〕' => return self.close(Family::Bracket),
             '>' if recent & 0xFFFF == 0x2D2D => return self.close(Family::Comment),
@@ -243,15 +248,7 @@ impl Marks {
         }
     }
 
-    fn end_run(&mut self, run @ Run { mark, family, length, before }: Run, next: char) {
-        if family == Family::Heredoc {
-            match next {
-                ' ' | '-' | '~' => self.run = Some(run),
-                'A'..='Z' | '\'' | '"' if !self.is_open(family) => self.open(family),
-                _ => {}
-            }
-            return;
-        }
+    fn end_run(&mut self, Run { mark, family, length, before }: Run, next: char) {
         let family = if length >= 3 && mark.is_ascii() { Family::Triple } else { family };
         let (after, is_open) = (Side::of(next), self.is_open(family));
         let opens = match (mark, family) {

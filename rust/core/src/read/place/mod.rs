@@ -1,6 +1,7 @@
 //! Where the cursor stands: in which quoting, and where in its line. It sees each character of prose once.
 
 mod code;
+mod heredoc;
 mod json;
 mod line;
 mod marks;
@@ -14,7 +15,18 @@ use marks::Marks;
 pub use marks::{Family, Watch};
 
 use crate::scan::{Classes, HOLD_LIMIT, Stops, first_char, last_char};
-use crate::words::{INTENTS, REFUSALS, announces_example, ends_in, ends_sentence, trim_end};
+use crate::words::{INTENTS, USERS, ends_in, ends_sentence, trim_end};
+
+/// Of a word, the last four bytes, without the bit of ASCII's letter case.
+const ENDING_BITS: u64 = 0xDFDF_DFDF;
+const USER_ENDINGS: [u64; USERS.len()] = {
+    let (mut endings, mut at) = ([0; _], 0);
+    while at < USERS.len() {
+        endings[at] = u32::from_be_bytes(*USERS[at].as_bytes().last_chunk().unwrap()) as u64 & ENDING_BITS;
+        at += 1;
+    }
+    endings
+};
 
 #[derive(Debug, Clone, Default)]
 pub struct Place {
@@ -96,17 +108,23 @@ impl Place {
         self.at_line_start() && self.above.is_prose && !self.above.may_be_title
     }
 
-    /// Whether "like this:" or such words lead up to here, or a `#` that may start a comment.
-    pub fn follows_example_words(&self) -> bool {
-        if self.at_line_start() {
-            return self.above.introduces && self.above.announces_example;
-        }
+    /// Whether this is in a line that starts with `#`, which may be a comment.
+    pub fn in_heading(&self) -> bool {
         self.line.kind == Kind::Heading && self.follows_space()
-            || matches!(self.last_visible(), ':' | '：') && announces_example(&self.recent.to_be_bytes())
     }
 
-    pub fn follows_refusal(&self) -> bool {
-        ends_in(REFUSALS, self.recent.to_be_bytes())
+    /// Whether `letter` may be the colon of a user's label.
+    #[inline]
+    pub fn may_end_label(&self, letter: char) -> bool {
+        if !matches!(letter, ':' | '：') {
+            return false;
+        }
+        let unstressed =
+            self.recent.to_le_bytes().iter().take(2).take_while(|byte| b"*_".contains(byte)).count();
+        let word = self.recent >> (8 * unstressed);
+        // "User (Bob):"
+        USER_ENDINGS.contains(&(word & ENDING_BITS))
+            || word & 0xFF == u64::from(b')') && word & 0xFF00 != 0x2800
     }
 
     pub fn follows_intent(&self) -> bool {
@@ -250,6 +268,7 @@ impl Place {
     pub fn step(&mut self, letter: char, bytes: &[u8]) {
         self.settle(letter);
         self.marks.has_just_opened = false;
+        self.marks.read_heredoc(letter);
         let in_string = !self.json.is_ruled_out() && self.json.step(letter);
         match letter {
             _ if in_string => self.line.column = Column::Body,

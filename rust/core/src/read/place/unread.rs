@@ -22,7 +22,7 @@ impl Place {
         self.above = Above {
             is_prose: true,
             introduces: true,
-            announces_example: true,
+
             is_literal: true,
             asks: true,
             may_be_title: true,
