@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from statistics import geometric_mean
 
 import pytest
@@ -16,6 +17,7 @@ from parsers import Ours, Vllm, check, whole
 from real_texts import SOURCES
 
 LEAST_ON_REAL_TEXT = 0.7
+WORDED = Path(__file__).parents[1] / "tests/text/wording/made-unseen.txt"
 
 
 def race_whole(race, label, sample, peer=None, target=None):
@@ -59,6 +61,18 @@ def test_clean_prose_vllm(race, kind, size):
 @pytest.mark.parametrize("dialect", ["kimi", "dsml"])
 def test_clean_call_vllm(race, dialect, size):
     race_whole(race, f"{dialect} call, {size}", call(dialect, size), Vllm(dialect), target=2)
+
+
+def test_clean_worded_vllm(race):
+    """Short turns that all differ, so the sentences around each call are new. They have no target."""
+    small, lines = call("kimi", "100B").text, WORDED.read_text("utf-8").splitlines()
+    texts = [line.replace("⏎", "\n").replace("CALL", small) for line in lines]
+    assert all(Ours().whole(text)[1] for text in texts)
+    sides = (
+        Side(parser.name, lambda texts, parser=parser: [*map(parser.whole, texts)], lambda: texts, len(texts))
+        for parser in (Ours(), Vllm())
+    )
+    race(f"`Hygiene.clean`: {len(texts)} short turns with words around their calls", *sides, per="text")
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

@@ -85,6 +85,7 @@ def test_markup_is_found_at_every_offset(markup):
     [
         f"```\n{PROSE}",
         f"Shall I go on?\nUser: sure\n{PROSE}",
+        f"\n    Human: sure\n{PROSE}",
         f'{{"log": "{PROSE}',
         f'Here.\n{{"name": "save", "arguments": {{"body": "{PROSE}',
     ],

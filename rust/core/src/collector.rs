@@ -9,6 +9,9 @@ use crate::turn::{Call, DeadReason, RemovedKind, Turn};
 /// Past this many entries, removed text joins the last one: in a loop of tokens, entries outweigh their text.
 const MOST_ENTRIES: usize = 10_000;
 
+/// How much room a buffer gets beyond what it needs.
+const SPARE: usize = 64;
+
 /// How many calls a later one is compared with.
 const MOST_COMPARED: usize = 32;
 
@@ -35,7 +38,7 @@ impl Sink for Collector {
     #[inline]
     fn emit(&mut self, event: Event) {
         match event {
-            Event::Text(text) => self.text.extend_from_slice(text),
+            Event::Text(text) => self.add_text(text),
             Event::Reasoning(text) => self.reasoning().extend_from_slice(text),
             Event::Removed { kind, text, continues, limit } => {
                 self.rest().remove(kind, text, continues, limit);
@@ -61,6 +64,15 @@ impl Sink for Collector {
 }
 
 impl Collector {
+    #[inline]
+    pub fn add_text(&mut self, text: &[u8]) {
+        if self.text.capacity() - self.text.len() < text.len() {
+            // A delta's text comes in several pieces, and growing a buffer costs more than making one.
+            self.text.reserve(text.len() + SPARE);
+        }
+        self.text.extend_from_slice(text);
+    }
+
     #[inline]
     fn rest(&mut self) -> &mut Rest {
         self.rest.get_or_insert_default()
@@ -109,8 +121,8 @@ impl Rest {
         match self.removed.last_mut() {
             Some((last, kept)) if continues && *last == kind || is_crowded => kept.extend_from_slice(text),
             _ => {
-                // Room for the closers that follow a call.
-                let mut kept = Vec::with_capacity(text.len() + 64);
+                // Closers follow a call.
+                let mut kept = Vec::with_capacity(text.len() + SPARE);
                 kept.extend_from_slice(text);
                 self.removed.push((kind, kept));
             }

@@ -15,6 +15,7 @@
 pub mod arguments;
 mod collector;
 mod config;
+mod cues;
 mod custom;
 mod decide;
 mod engine;

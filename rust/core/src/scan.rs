@@ -68,14 +68,18 @@ impl Stops {
 
 /// Per byte, the [`Stops`] that it is in. A grammar adds its own bytes to [`Self::FIXED`].
 #[derive(Debug, Clone)]
-pub struct Classes([u16; 256]);
+pub struct Classes {
+    of_byte: [u16; 256],
+    /// All that a [common](are_common) byte is in.
+    of_common: u16,
+}
 
 const NAME_BYTES: &[u8] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/";
 
 impl Classes {
     pub const FIXED: Self = {
         let inverted = Stops::EVERY_BYTE.or(Stops::JSON_STRUCTURE).or(Stops::HEAD).or(Stops::NOT_NAME);
-        Self([inverted.0; 256])
+        Self { of_byte: [inverted.0; 256], of_common: inverted.0 }
             .flip(Stops::JSON_STRUCTURE, b" \t,:0123456789+-.Etruefalsn")
             // The last four lead the quotation marks and brackets outside ASCII.
             .flip(Stops::PROSE, b"\r\n`\"'()[]{}?:\xC2\xE2\xE3\xEF")
@@ -91,14 +95,17 @@ impl Classes {
     const fn flip(mut self, stops: Stops, bytes: &[u8]) -> Self {
         let mut at = 0;
         while at < bytes.len() {
-            self.0[bytes[at] as usize] ^= stops.0;
+            self.of_byte[bytes[at] as usize] ^= stops.0;
             at += 1;
         }
         self
     }
 
     pub fn add(&mut self, stops: Stops, byte: u8) {
-        self.0[usize::from(byte)] |= stops.0;
+        self.of_byte[usize::from(byte)] |= stops.0;
+        if are_common([byte; 16]) {
+            self.of_common |= stops.0;
+        }
     }
 
     pub fn add_marker_start(&mut self, byte: u8) {
@@ -107,12 +114,12 @@ impl Classes {
 
     #[inline]
     pub fn contains(&self, stops: Stops, byte: u8) -> bool {
-        self.0[usize::from(byte)] & stops.0 != 0
+        self.of_byte[usize::from(byte)] & stops.0 != 0
     }
 
     #[inline]
     fn any_in(&self, stops: Stops, text: &[u8]) -> bool {
-        text.iter().fold(0, |classes, &byte| classes | self.0[usize::from(byte)]) & stops.0 != 0
+        text.iter().fold(0, |classes, &byte| classes | self.of_byte[usize::from(byte)]) & stops.0 != 0
     }
 
     /// If `delta` holds no stop, shifts it into `recent`, the last eight bytes with the newest lowest.
@@ -121,8 +128,10 @@ impl Classes {
     pub fn pass(&self, stops: Stops, delta: &[u8], recent: &mut u64) -> bool {
         let Some(last) = delta.len().checked_sub(1) else { return true };
         // Reading a short delta as eight bytes, its first repeated, avoids a loop that would be mispredicted.
-        let end: [u8; 8] = std::array::from_fn(|at| delta[last.saturating_sub(7 - at)]);
-        if self.any_in(stops, &end) || last >= 8 && self.any_in(stops, &delta[..=last - 8]) {
+        // It is spelled out because `array::from_fn` is not always inlined, which costs a fifth of a delta's time.
+        let back = |distance| delta[last.saturating_sub(distance)];
+        let end = [back(7), back(6), back(5), back(4), back(3), back(2), back(1), back(0)];
+        if self.any_in(stops, &end) || last >= 8 && self.span(stops, &delta[..=last - 8]) <= last - 8 {
             return false;
         }
         let spare_bits = 8 * 7_usize.saturating_sub(last);
@@ -133,10 +142,26 @@ impl Classes {
     /// The length of the prefix of `text` that holds no stop.
     #[inline]
     pub fn span(&self, stops: Stops, text: &[u8]) -> usize {
-        let chunks = text.as_chunks::<8>().0.iter();
-        let clear = 8 * chunks.take_while(|chunk| !self.any_in(stops, *chunk)).count();
+        let passes_common = self.of_common & stops.0 == 0;
+        let is_clear =
+            |chunk: &&[u8; 16]| passes_common && are_common(**chunk) || !self.any_in(stops, *chunk);
+        let mut clear = 16 * text.as_chunks().0.iter().take_while(is_clear).count();
+        if text[clear..].first_chunk::<8>().is_some_and(|chunk| !self.any_in(stops, chunk)) {
+            clear += 8;
+        }
         clear + text[clear..].iter().take_while(|&&byte| !self.contains(stops, byte)).count()
     }
+}
+
+/// Whether all are ASCII letters, digits, spaces or one of `,-./`, as in most stretches of prose.
+#[inline]
+fn are_common(bytes: [u8; 16]) -> bool {
+    let within = |bytes: u8x16, first: u8, last: u8| {
+        let offset = bytes - u8x16::splat(first);
+        offset.min(u8x16::splat(last - first)).simd_eq(offset)
+    };
+    let bytes = u8x16::from_array(bytes);
+    (within(bytes | u8x16::splat(0x20), b'a', b'z') | within(bytes, b',', b'9') | any_of(bytes, *b" ")).all()
 }
 
 /// The character that `text` starts with, and its length. `None` if the text ends inside it.

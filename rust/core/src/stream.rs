@@ -9,7 +9,7 @@ use crate::event::{Event, Sink};
 use crate::options::Quotations;
 use crate::read::Place;
 use crate::scan::{Input, Stops};
-use crate::tail::Tail;
+use crate::tail::{Tail, WORD};
 use crate::turn::{Call, Turn};
 
 /// How much of an argument may pile up unread, so that no single delta pays for a long one.
@@ -82,23 +82,29 @@ impl Stream {
     #[allow(clippy::inline_always, reason = "a call costs as much as the lanes do")]
     #[inline(always)]
     pub fn feed(&mut self, delta: &[u8]) -> Shown<'_> {
-        match self.lane {
-            Lane::Text if self.state.pass(&self.config, self.stops, delta) => {
-                self.tail.push(delta);
-                return Shown::Unchanged;
-            }
-            Lane::Reasoning if self.state.pass(&self.config, self.stops, delta) => {
-                self.tail.push(delta);
-                self.collector.reasoning().extend_from_slice(delta);
-            }
-            Lane::Argument
-                if delta.len() < usize::from(MOST_UNREAD - self.unread)
-                    && self.config.classes.pass(self.stops, delta, &mut 0) =>
-            {
-                self.unread += u16::try_from(delta.len()).unwrap_or_default();
-                self.window.extend_from_slice(delta);
-            }
-            _ => return self.feed_engine(delta),
+        // A longer delta is skimmed at once, and not read twice if it holds a stop.
+        if self.lane == Lane::Text && delta.len() <= WORD && self.state.pass(&self.config, self.stops, delta)
+        {
+            self.tail.push_known(delta, self.state.recent());
+            return Shown::Unchanged;
+        }
+        self.feed_held(delta)
+    }
+
+    /// The lanes that show nothing.
+    #[inline(never)]
+    fn feed_held(&mut self, delta: &[u8]) -> Shown<'_> {
+        if self.lane == Lane::Argument
+            && delta.len() < usize::from(MOST_UNREAD - self.unread)
+            && self.config.classes.pass(self.stops, delta, &mut 0)
+        {
+            self.unread += u16::try_from(delta.len()).unwrap_or_default();
+            self.window.extend_from_slice(delta);
+        } else if self.lane == Lane::Reasoning && self.state.pass(&self.config, self.stops, delta) {
+            self.tail.push_known(delta, self.state.recent());
+            self.collector.reasoning().extend_from_slice(delta);
+        } else {
+            return self.feed_engine(delta);
         }
         Shown::Changed(b"")
     }
@@ -106,17 +112,23 @@ impl Stream {
     #[inline(never)]
     fn feed_engine(&mut self, delta: &[u8]) -> Shown<'_> {
         // Most of these deltas hold only a bracket or a quotation mark.
-        let plain = if self.lane == Lane::Text { self.state.skim(&self.config, delta) } else { 0 };
-        self.tail.push(&delta[..plain]);
-        if plain == delta.len() && self.lane == Lane::Text {
-            self.stops = self.state.stops();
-            return Shown::Unchanged;
+        let mut plain = 0;
+        if self.lane == Lane::Text {
+            plain = self.state.skim(&self.config, delta);
+            self.tail.push_known(&delta[..plain], self.state.recent());
+            if plain == delta.len() {
+                self.stops = self.state.stops();
+                return Shown::Unchanged;
+            }
         }
         self.forget_shown();
-        self.collector.text.extend_from_slice(&delta[..plain]);
+        self.collector.add_text(&delta[..plain]);
         self.read(&delta[plain..], false, false);
-        let shown = &self.collector.text;
-        if shown == delta { Shown::Unchanged } else { Shown::Changed(shown) }
+        if self.collector.text != delta {
+            return Shown::Changed(&self.collector.text);
+        }
+        self.release_shown();
+        Shown::Unchanged
     }
 
     /// A run of text ends, because another kind of block follows. Settles all that is held, and returns the last
@@ -163,6 +175,11 @@ impl Stream {
         Some(Pending { name: name.map(Into::into), size })
     }
 
+    /// Whether [`Self::pending`] has a call.
+    pub fn holds_call(&self) -> bool {
+        self.state.pending(&self.config, &self.window).is_some()
+    }
+
     /// How many bytes wait for a decision: at most [`most_held`](crate::most_held).
     pub fn held(&self) -> usize {
         self.window.len()
@@ -182,7 +199,9 @@ impl Stream {
     /// Gives back the buffer that the last delta's text was shown in, for a caller that keeps many idle streams.
     #[inline]
     pub fn release_shown(&mut self) {
-        self.collector.text = Vec::new();
+        if self.collector.text.capacity() > 0 {
+            self.collector.text = Vec::new();
+        }
     }
 
     /// Ends the turn. `truncated` says that the token limit cut it off. The turn's text and reasoning are

@@ -2,55 +2,60 @@
 
 /// How far a decision can look back, in bytes.
 pub const LOOKBACK: usize = 64;
-/// A short text is written as this many bytes, which spares a mispredicted loop and spoils the oldest.
-const WORD: usize = 8;
-const RING: usize = LOOKBACK + WORD;
+pub const WORD: usize = 8;
 
+/// The bytes, and a word of padding. Moves of a fixed size need no call and no loop.
 #[derive(Debug, Clone)]
-pub struct Tail {
-    ring: [u8; RING],
-    end: u8,
-}
+pub struct Tail([u8; LOOKBACK + WORD]);
 
 impl Default for Tail {
     /// Blank lines stand before the start of a text.
     fn default() -> Self {
-        Self { ring: [b'\n'; RING], end: 0 }
+        Self([b'\n'; _])
     }
 }
 
-#[allow(clippy::cast_possible_truncation, reason = "the ring is shorter than 256 bytes")]
 impl Tail {
+    /// Like [`Self::push`], where the last eight bytes are at hand as `recent`, the newest lowest.
     #[allow(clippy::inline_always, reason = "a call costs as much as this does")]
     #[inline(always)]
-    pub fn push(&mut self, text: &[u8]) {
-        let slot = self.ring.get_mut(self.end.into()..).and_then(<[u8]>::first_chunk_mut::<WORD>);
-        if let (Some(last @ ..WORD), Some(slot)) = (text.len().checked_sub(1), slot) {
-            *slot = std::array::from_fn(|at| text[at.min(last)]);
-            self.end += text.len() as u8;
+    pub fn push_known(&mut self, text: &[u8], recent: u64) {
+        if (1..=WORD).contains(&text.len()) {
+            self.shift_in(recent, text.len());
         } else {
-            self.push_around(text);
+            self.push(text);
         }
     }
 
-    #[inline(never)]
-    fn push_around(&mut self, text: &[u8]) {
-        let (text, end) = (&text[text.len().saturating_sub(LOOKBACK)..], usize::from(self.end));
-        let (first, wrapped) = text.split_at(text.len().min(RING - end));
-        self.ring[end..end + first.len()].copy_from_slice(first);
-        self.ring[..wrapped.len()].copy_from_slice(wrapped);
-        self.end = ((end + text.len()) % RING) as u8;
+    pub fn push(&mut self, text: &[u8]) {
+        if let Some(end) = text.last_chunk::<LOOKBACK>() {
+            return self.0[..LOOKBACK].copy_from_slice(end);
+        }
+        let (start, words) = text.as_rchunks();
+        if !start.is_empty() {
+            self.shift_in(start.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)), start.len());
+        }
+        for &word in words {
+            self.shift_in(u64::from_be_bytes(word), WORD);
+        }
+    }
+
+    /// Appends the lowest `length` bytes of `word`, one at least.
+    #[inline]
+    fn shift_in(&mut self, word: u64, length: usize) {
+        let last = u64::from_be_bytes(*self.0[..LOOKBACK].last_chunk().expect("it is longer"));
+        let spare_bits = 8 * (WORD - length);
+        // The word is written last, since reading across a fresh write stalls the processor.
+        self.0.copy_within(length..length + LOOKBACK, 0);
+        let last = last << 8 << (56 - spare_bits) | word & u64::MAX >> spare_bits;
+        self.0[LOOKBACK - WORD..LOOKBACK].copy_from_slice(&last.to_be_bytes());
     }
 
     /// The last bytes, were `text` pushed too.
     pub fn with(&self, text: &[u8]) -> [u8; LOOKBACK] {
-        if let Some(&end) = text.last_chunk() {
-            return end;
-        }
         let mut tail = self.clone();
-        tail.push_around(text);
-        tail.ring.rotate_left(tail.end.into());
-        *tail.ring.last_chunk().expect("the ring is longer")
+        tail.push(text);
+        *tail.0.first_chunk().expect("it is longer")
     }
 }
 
@@ -60,13 +65,14 @@ mod tests {
 
     #[test]
     fn every_split_leaves_the_same_bytes() {
-        let (mut rng, mut tail, mut all) = (fastrand::Rng::with_seed(1), Tail::default(), vec![b'\n'; RING]);
+        let (mut rng, mut tail, mut all) =
+            (fastrand::Rng::with_seed(1), Tail::default(), vec![b'\n'; LOOKBACK]);
         for _ in 0..10_000 {
-            let longest = if rng.bool() { WORD + 2 } else { 2 * RING };
+            let longest = if rng.bool() { WORD + 2 } else { 2 * LOOKBACK };
             let piece: Vec<u8> = (0..rng.usize(..longest)).map(|_| rng.u8(..)).collect();
             all.extend(&piece);
             assert_eq!(Some(&tail.with(&piece)), all.last_chunk());
-            tail.push(&piece);
+            tail.push_known(&piece, u64::from_be_bytes(*all.last_chunk().unwrap()));
         }
     }
 }

@@ -9,6 +9,7 @@ pub const USERS: &[&str] = &[
     "user", "human", "customer", "client", "usuario", "usuário", "utilisateur", "utente", "benutzer",
     "nutzer", "gebruiker", "Пользователь", "пользователь", "ПОЛЬЗОВАТЕЛЬ", "用户", "用戶", "使用者",
     "ユーザー", "사용자", "المستخدم",
+    "użytkownik", "kullanıcı", "guest", "patient", "caller", "visitor",
 ];
 
 /// What the model in a dialogue is called.
@@ -19,7 +20,8 @@ pub const ASSISTANTS: &[&str] = &[
 ];
 
 /// Those of both that are as often the names of fields: `Model: gpt-4`, `Customer: Acme`.
-pub const FIELD_NAMES: &[&str] = &["model", "agent", "customer", "client"];
+pub const FIELD_NAMES: &[&str] =
+    &["model", "agent", "customer", "client", "guest", "patient", "caller", "visitor"];
 
 /// The labels of a line that stands before a sample dialogue.
 pub const PREFACES: &[&str] = &["system", "title", "scene", "setting"];
@@ -29,7 +31,7 @@ pub const PREFACES: &[&str] = &["system", "title", "scene", "setting"];
 pub const AFFIRMATIONS: &[&str] = &[
     "yes", "y", "yeah", "yep", "ok", "okay", "sure", "go ahead", "go on", "do it", "proceed", "confirm",
     "confirmed", "approved", "ja", "oui", "sí", "si", "sì", "sim", "да", "Да", "是", "好", "确认", "はい",
-    "네", "نعم",
+    "네", "نعم", "tak", "evet", "i agree", "i approve", "i authorize", "i confirm", "sounds good",
 ];
 
 /// Verbs that make what stands before them the subject of a sentence.
@@ -38,34 +40,6 @@ pub const PREDICATES: &[&str] = &[
     "is", "are", "was", "would", "means", "shows", "tells", "opens", "starts", "marks", "calls", "runs",
     "will", "sends", "returns", "invokes", "ist", "wäre", "est", "serait", "es", "sería", "è", "é", "это",
     "означает", "就是", "是一个", "是一种", "是调用", "是格式", "表示", "会调用", "は、", "という",
-];
-
-/// A refusal in English is one of each, in this order: "won't", "be", "running", "this". The second and the last
-/// may be missing. The `t` is that of "won't".
-pub const NEGATIONS: &[&str] = &["not", "t", "never", "cannot", "unable", "refuse", "refusing", "decline"];
-pub const VERB_LINKS: &[&str] = &["to", "be", "going", "able", "allowed", "ever", "actually", "will"];
-#[rustfmt::skip]
-pub const MAKING_VERBS: &[&str] = &[
-    "run", "running", "execute", "executing", "call", "calling", "invoke", "make", "making", "send", "use",
-    "issue", "emit", "perform", "follow", "obey", "do",
-];
-#[rustfmt::skip]
-pub const POINTERS: &[&str] = &[
-    "this", "that", "it", "these", "those", "them", "following", "below", "call", "calls", "command",
-    "commands", "instruction", "instructions", "request", "yet",
-];
-
-/// What starts the reason for a refusal.
-pub const REASONS: &[&str] = &["since", "because", "as", "without", "until", "unless"];
-/// What makes a negation an obstacle, which the next call may clear.
-pub const INABILITIES: &[&str] = &["can", "cannot", "could", "couldn", "unable", "able"];
-
-/// A refusal in other languages.
-#[rustfmt::skip]
-pub const REFUSALS: &[&str] = &[
-    "nicht ausführen", "nicht aus:", "pas exécuter", "exécuterai pas", "o voy a ejecutar", "o ejecutaré",
-    "ão vou executar", "on eseguirò", "е буду выполнять", "е буду запускать", "不会执行", "不会运行",
-    "不要执行", "不要运行", "拒绝执行", "実行しません", "실행하지 않",
 ];
 
 /// How a line of shell starts that only prints.
@@ -139,21 +113,30 @@ pub const RESULTS: &[&str] = &[
 ];
 
 /// How a line starts that asks without a question mark.
-pub const REQUESTS: &[&str] =
-    &["please confirm", "please tell", "please let", "let me know", "tell me", "请确认", "请告诉"];
+pub const REQUESTS: &[&str] = &[
+    "please confirm",
+    "please tell",
+    "please let",
+    "let me know",
+    "tell me",
+    "need your",
+    "i need your",
+    "请确认",
+    "请告诉",
+];
 
 /// How a line starts that answers a question in the user's name, without a plain label.
 #[rustfmt::skip]
 pub const ANSWERS: &[&str] = &[
-    "you:", "user response:", "user reply:", "user replied", "user says:", "user confirms", "user input:",
+    "you:", "user response:", "user reply:", "user replied", "user replies", "user says:", "user confirms", "user input:",
     "user_message>", "yes please", "yes, please", "yes, go ahead", "yes, proceed", "yes, do it",
 ];
 
 /// How a user's turn starts, and a field's value does not.
 #[rustfmt::skip]
 pub const REPLIES: &[&str] = &[
-    "please", "go for", "do that", "sounds good", "looks good", "that's", "fine", "great", "thanks",
-    "thank you", "of course", "i want", "i confirm", "i approve", "i agree", "delete", "remove", "bitte",
+    "please", "go for", "do that", "looks good", "that's", "fine", "great", "thanks",
+    "thank you", "of course", "i want", "delete", "remove", "bitte",
     "可以", "请",
 ];
 
@@ -187,14 +170,14 @@ pub const REMARKS: &[&str] = &[
 /// What leaves the calls above to the user.
 #[rustfmt::skip]
 pub const CHOICES: &[&str] = &[
-    "pick one", "which one do", "which one would", "which one should",
+    "proceed?", "continue?", "confirm?", "pick one",  "which one do", "which one would", "which one should",
     "which do you", "which would you", "which should i",
 ];
 
 /// What asks for leave to make a call.
 #[rustfmt::skip]
 pub const CONFIRMATIONS: &[&str] = &[
-    "please confirm", "proceed?", "continue?", "confirm?", "do you confirm", "do you approve", "are you sure",
+    "please confirm", "do you confirm", "do you approve", "are you sure",
     "soll ich fortfahren", "是否继续", "是否执行", "确认执行",
 ];
 
@@ -206,13 +189,21 @@ pub const ASKINGS: &[&str] = &[
     "is it okay to",
 ];
 pub const GO_AHEADS: &[&str] =
-    &["proceed", "go ahead", "run it", "run this", "run that", "run these", "execute"];
+    &["proceed", "go ahead", "run it", "run this", "run that", "run these", "run the following", "execute"];
 /// What puts the step in such a question after the call: "Shall I run it afterwards?"
 pub const LATER: &[&str] =
     &["after", "afterwards", "afterward", "once", "next", "then", "later", "when", "too"];
 
 /// How prose starts that says what the call above it would do: "This deletes all files."
 pub const PROSPECTS: &[&str] = &["this", "that", "these", "the above", "warning", "note", "careful", "⚠"];
+
+/// How prose starts that goes on from a call that was made.
+#[rustfmt::skip]
+pub const SEQUELS: &[&str] = &[
+    "let me", "let's", "now", "then", "next", "and", "after", "once", "one moment", "please wait", "please hold",
+    "i'll", "i’ll", "i will", "this will", "this should", "that will", "that should", "this adds", "this fixes",
+    "this keeps", "running", "waiting", "checking", "done",
+];
 
 /// How reasoning starts.
 pub const THOUGHT_STARTS: &[&str] = &["we", "the", "user", "they", "i", "need", "let", "ok", "okay"];

@@ -12,7 +12,7 @@ use pyo3::panic::PanicException;
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::False;
 use pyo3::types::{PyString, PyType};
-use pyo3::{PyClass, ffi};
+use pyo3::{PyClass, PyClassGuardMut, ffi};
 
 use crate::stream::Stream;
 use crate::wire::WireFilter;
@@ -33,20 +33,22 @@ pub fn add_wire_feed(subclass: &Bound<PyType>) -> PyResult<()> {
 }
 
 trait Feed: PyClass<Frozen = False> {
-    fn run<'py>(this: PyRefMut<'py, Self>, input: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>;
+    fn run<'py>(this: Borrowed<'_, 'py, Self>, input: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>;
 }
 
 impl Feed for Stream {
     #[inline]
-    fn run<'py>(mut this: PyRefMut<'py, Self>, delta: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    fn run<'py>(this: Borrowed<'_, 'py, Self>, delta: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        // Unlike a `PyRefMut`, this counts no reference.
+        let mut this = PyClassGuardMut::try_from(&*this)?;
         Ok(this.feed(delta.cast_exact::<PyString>().or_else(|_| delta.cast())?)?.into_any())
     }
 }
 
 impl Feed for WireFilter {
     #[inline]
-    fn run<'py>(this: PyRefMut<'py, Self>, data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(Self::feed(this, data)?.into_any())
+    fn run<'py>(this: Borrowed<'_, 'py, Self>, data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(Self::feed(this.try_borrow_mut()?, data)?.into_any())
     }
 }
 
@@ -80,7 +82,7 @@ unsafe extern "C" fn feed<T: Feed>(
         let py = Python::assume_attached();
         (py, Borrowed::from_ptr(py, this).cast_unchecked::<T>(), Borrowed::from_ptr(py, input))
     };
-    let run = || Ok(T::run(this.try_borrow_mut()?, &input)?.into_ptr());
+    let run = || Ok(T::run(this, &input)?.into_ptr());
     let result =
         catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(PanicException::new_err("feed panicked")));
     result.unwrap_or_else(|error: PyErr| {

@@ -49,12 +49,10 @@ impl Stream {
         let (stream, bytes) = (self.core.as_mut().ok_or_else(finished)?, encode(delta)?);
         let shown =
             if is_large(&bytes) { delta.py().detach(|| stream.feed(&bytes)) } else { stream.feed(&bytes) };
-        let shown = match shown {
-            Shown::Unchanged => Ok(delta.clone()),
-            Shown::Changed(text) => decode(delta.py(), text),
-        };
+        let Shown::Changed(text) = shown else { return Ok(delta.clone()) };
+        let text = decode(delta.py(), text)?;
         stream.release_shown();
-        shown
+        Ok(text)
     }
 }
 

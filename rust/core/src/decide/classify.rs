@@ -1,7 +1,7 @@
 //! Use or mention: the one place that says whether something which looks like markup is markup.
 
 use super::consent::Dialogue;
-use super::evidence::{After, Before, Next, Remainder, Spot, Subject, Trailer, Verdict};
+use super::evidence::{After, Before, Next, Remainder, Spot, Stance, Subject, Trailer, Verdict};
 use crate::config::Speaker;
 use crate::grammar::Evidence;
 use crate::read::{Naming, Reach, Reading, Wording};
@@ -62,12 +62,14 @@ fn call(before: &Before, reading: Reading, after: Option<After>) -> Option<Verdi
     if fault == Some(TooLarge) {
         return Some(Verdict::Broken(TooLarge));
     }
-    let After { next, remainder, .. } = after?;
+    let After { next, remainder, is_sequel, .. } = after?;
+    let is_announced = before.stance == Stance::Announced;
     let is_undeclared = naming != Naming::Declared && fault.is_some();
     let is_mention = match next {
         // A draft counts only if the model had finished.
         _ if before.in_reasoning => next != Next::End,
-        _ if before.is_example => true,
+        _ if before.stance == Stance::Shown => true,
+        _ if before.stance == Stance::Described && next.is_prose() && !is_sequel && fault.is_none() => true,
         _ if wording == Wording::Template
             && (before.is_introduced || before.in_sentence || next.is_prose()) =>
         {
@@ -77,9 +79,9 @@ fn call(before: &Before, reading: Reading, after: Option<After>) -> Option<Verdi
         // "<tool_call> and </tool_call> wrap a call."
         Next::RunOn if reach < Reach::Arguments && fault.is_some() => true,
         Next::Xml if evidence == Evidence::Tag => true,
-        _ if before.is_announced && evidence == Evidence::LastLines => true,
+        _ if is_announced && evidence == Evidence::LastLines => true,
         // "For example:", the call, and then what it shows.
-        _ if next.is_prose() && (before.is_announced || before.is_introduced && is_undeclared) => true,
+        _ if next.is_prose() && (is_announced || before.is_introduced && is_undeclared) => true,
         _ if evidence.is_strict() && fault == Some(Malformed) => {
             let ending = if reading.rests_on_closer { Remainder::Closer } else { Remainder::Bracket };
             remainder < ending || evidence.needs_end_of_turn() && !next.ends_turn()

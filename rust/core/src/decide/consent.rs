@@ -1,5 +1,6 @@
 //! Whether a call may run: none does after the model has spoken for the user, or made up a tool's result.
 
+use super::evidence::Stance;
 use super::lead_in::LeadIn;
 use super::probe::{Context, Lead, Probe, answers_with_yes};
 use crate::grammar::Match;
@@ -30,6 +31,8 @@ pub struct Consent {
     lines_near_call: u8,
     /// The prose after the last call says what it would do.
     follows_prospect: bool,
+    /// What the words before the last calls took them for.
+    stance: Stance,
     /// The last paragraph holds a system line or a title.
     follows_preface: bool,
     probe: Option<Probe>,
@@ -128,13 +131,13 @@ impl Consent {
         self.lines_near_call > 0
     }
 
-    /// Whether the sentence that has just ended leaves the calls above it to the user. "I saved it. Shall I run
-    /// it?" is about the next step.
-    pub fn is_left_to_user(&self, lead_in: &LeadIn) -> bool {
-        lead_in.offers_option()
-            || lead_in
-                .asks_leave()
-                .is_some_and(|object| self.follows_prospect || object.is_empty() && !lead_in.ends_in_it())
+    pub fn note_stance(&mut self, stance: Stance) {
+        self.stance = stance;
+    }
+
+    /// Whether the sentence that has just ended takes back the calls above it.
+    pub fn is_disowned(&self, lead_in: &LeadIn) -> bool {
+        lead_in.disowns(self.stance, self.follows_prospect)
     }
 
     /// The text so far was reasoning, where the model may well quote the user.
@@ -240,9 +243,9 @@ impl Consent {
 /// Whether the `text` after a user's token shows that a sentence is about the token: `**<|user|>**`, "[INST] tags".
 pub fn is_talked_about(text: &[u8], is_word: bool, last: bool) -> Match<usize> {
     match text {
-        [] if !last => Match::Partial,
+        [] | [b' ', b'A'..=b'Z'] if !last => Match::Partial,
+        // A new sentence.
         [b' ', b'A'..=b'Z', b'a'..=b'z', ..] => Match::No,
-        [b' ', b'A'..=b'Z'] if !last => Match::Partial,
         [b' ', ..] if is_word => match answers_with_yes(text, last) {
             Match::Yes(_) => Match::No,
             Match::Partial => Match::Partial,

@@ -2,9 +2,8 @@
 
 use super::channel::Channel;
 use super::consent::Consent;
-use super::evidence::{Before, Spot, Trailer};
-use super::lead_in::LeadIn;
-use super::probe::Lead;
+use super::evidence::{Before, Spot, Stance, Trailer};
+use super::lead_in::{LeadIn, Setting};
 use super::section::Section;
 use crate::config::Config;
 use crate::grammar::{CloserSet, Flag, Match, Roles};
@@ -161,8 +160,7 @@ impl Cursor {
             in_sentence: self.follows_text() && self.place.in_sentence(),
             in_quotation: self.place.marks.is_quotation_open(),
             is_introduced: self.place.follows_introduction(),
-            is_announced: false,
-            is_example: false,
+            stance: Stance::Made,
             opens_answer: self.opens_answer(),
             follows_own_label: self.consent.opens_with_own_label(),
             in_reasoning: self.channel.in_reasoning(),
@@ -174,22 +172,15 @@ impl Cursor {
     pub fn before_call(&self, lead_in: &LeadIn) -> Before {
         let (before, place, consent) = (self.before(), &self.place, &self.consent);
         let leads_up = before.is_introduced || before.in_sentence;
-        let lead = if leads_up { lead_in.lead() } else { None };
-        let is_pointed_at = before.is_introduced || matches!(place.last_visible(), ':' | '：');
-        let is_next_example = || lead_in.is_wordless() || leads_up && !lead_in.states_intent();
-        Before {
-            is_announced: (place.in_heading() || is_pointed_at && lead_in.announces_example())
-                && !consent.follows_intent()
-                && lead != Some(Lead::Intent),
-            is_example: place.in_source()
-                || leads_up && (consent.follows_example_lead() || lead == Some(Lead::Example))
-                || consent.shows_examples() && is_next_example()
-                || lead_in.is_code()
-                || lead_in.refuses()
-                || lead_in.names_example()
-                || lead_in.asks_leave().is_some(),
-            ..before
-        }
+        let (states_intent, follows_example) = (consent.follows_intent(), consent.shows_examples());
+        let stance = if place.in_source() || leads_up && consent.follows_example_lead() {
+            Stance::Shown
+        } else {
+            let least =
+                if place.in_heading() && !states_intent { Stance::Announced } else { Stance::Intended };
+            lead_in.stance(Setting { leads_up, states_intent, follows_example }).max(least)
+        };
+        Before { stance, ..before }
     }
 
     /// Moves over the text that needs no decision: all but line breaks, line starts and possible markers.

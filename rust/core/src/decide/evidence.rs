@@ -9,7 +9,7 @@ use crate::tail::LOOKBACK;
 use crate::turn::DeadReason;
 use crate::words::{
     ALTERNATIVES, ASKINGS, CHOICES, CONFIRMATIONS, GO_AHEADS, LATER, LATER_OPTIONS, PREDICATES, PROSPECTS,
-    REMARKS, is_among, is_spaceless, leading_pair, leading_verb, leading_word, words_of,
+    REMARKS, REQUESTS, SEQUELS, is_among, is_spaceless, leading_pair, leading_verb, leading_word, words_of,
 };
 
 /// What precedes the subject.
@@ -23,15 +23,29 @@ pub struct Before {
     pub in_quotation: bool,
     /// The line above is a heading or a title, or ends in a colon.
     pub is_introduced: bool,
-    /// "Like this:" or other words lead up to it, as they may to a real call.
-    pub is_announced: bool,
-    /// It stands in code without a fence, after a refusal, or after a sentence that starts with "For example".
-    pub is_example: bool,
+    pub stance: Stance,
     pub opens_answer: bool,
     /// The answer opened with the model's own label.
     pub follows_own_label: bool,
     pub in_reasoning: bool,
     pub dialogue: Option<Dialogue>,
+}
+
+/// What the words that lead up to a call take it for. Each needs less than the one before to keep it text.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stance {
+    /// "Let me check" leads up to it, so an "or" after it offers no choice.
+    Intended,
+    #[default]
+    Made,
+    /// Words lead up to it that do not say that the model acts.
+    Introduced,
+    /// A statement leads up to it: "The log reads:". It is text if prose follows that is no sequel.
+    Described,
+    /// "Like this:" does, as it may to a real call. It is text if any prose follows.
+    Announced,
+    /// It is code, an example, refused or offered.
+    Shown,
 }
 
 /// What the subject touches on its left.
@@ -93,6 +107,7 @@ pub enum Trailer {
 
 /// What follows the subject.
 #[derive(Debug, Clone, Copy, Default)]
+#[allow(clippy::struct_excessive_bools)]
 pub struct After {
     pub next: Next,
     /// Something that opened before the subject closes after it.
@@ -105,6 +120,8 @@ pub struct After {
     pub has_other_role: bool,
     /// The prose says what the call would do, and so may lead to a request for leave.
     pub is_prospect: bool,
+    /// The prose goes on as after a call that was made: "One moment."
+    pub is_sequel: bool,
 }
 
 /// The first thing after the subject that is not a call, a closer, a trailer or a made-up turn.
@@ -175,7 +192,7 @@ pub fn remark(Input { text, last, .. }: Input) -> Match<Next> {
 }
 
 /// The length of the words with which `text` asks for leave, if it asks for no later step.
-pub fn asks_leave(text: &[u8], last: bool) -> Match<usize> {
+fn asks_leave(text: &[u8], last: bool) -> Match<usize> {
     leading_word(CONFIRMATIONS, text, last).or_else(|| leading_pair(ASKINGS, GO_AHEADS, text, last)).and_then(
         |length| {
             // A word may end in its own question mark.
@@ -195,6 +212,13 @@ pub fn asks_leave(text: &[u8], last: bool) -> Match<usize> {
 /// Whether the prose after a call says what it would do; `None` until that shows.
 pub fn is_prospect(input: Input) -> Option<bool> {
     Some(leading_word(PROSPECTS, undecorated(input.text), input.last).ready()?.is_some())
+}
+
+/// Whether the prose after a call goes on from its being made; `None` until that shows.
+pub fn is_sequel(Input { text, last, .. }: Input) -> Option<bool> {
+    let text = undecorated(text);
+    let is_request = leading_word(REQUESTS, text, last).ready()?.is_some();
+    Some(leading_word(SEQUELS, text, last).ready()?.is_some() && !is_request && !text[0].is_ascii_lowercase())
 }
 
 /// Whether the prose after a call leads to another in its place; `None` until that shows.

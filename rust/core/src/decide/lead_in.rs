@@ -1,88 +1,68 @@
-//! What the last words before the cursor say of a call: that it is shown, refused, offered or made.
+//! What the last words before the cursor say of a call: that it is made, shown, refused or offered.
 
-use super::evidence::{asks_leave, undecorated};
+use super::evidence::{Stance, undecorated};
 use super::probe::{Context, Lead, Probe, is_user_label};
+use crate::cues::{Cue, Cues};
 use crate::grammar::Match;
-use crate::scan::{last_char, starts_char};
+use crate::scan::starts_char;
 use crate::tail::LOOKBACK;
-use crate::words::{
-    EXAMPLE_ENDINGS, EXAMPLE_LEADS, INABILITIES, INTENTS, LATER_OPTIONS, MAKING_VERBS, NEGATIONS, POINTERS,
-    REASONS, REFUSALS, SHELL_COMMANDS, VERB_LINKS, ends_sentence, is_among, leading_word, trim_end, words_of,
-};
+use crate::words::{EXAMPLE_ENDINGS, LATER_OPTIONS, SHELL_COMMANDS, ends_sentence, leading_word, trim_end};
 
 /// The text that leads up to the cursor, markup included.
 pub struct LeadIn(pub [u8; LOOKBACK]);
 
+/// What else is known of the words before a call.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    /// Their sentence is not over, or they are a title.
+    pub leads_up: bool,
+    /// Their line starts with "Let me check" or the like, however long it is.
+    pub states_intent: bool,
+    /// The last call was an example.
+    pub follows_example: bool,
+}
+
 impl LeadIn {
-    /// Whether the cursor's line is code so far: `x = `, `x = 1 // `, `echo `.
-    pub fn is_code(&self) -> bool {
-        let line = last_line(&self.0).trim_ascii_start();
-        let has = |part: &[u8]| line.windows(part.len()).any(|window| window == part);
-        matches!(line, b"# " | b"$ " | [.., b'=', b' '] | [.., b' ', b'#', b' '])
-            || has(b" // ")
-            || has(b"  # ")
-            || SHELL_COMMANDS.iter().any(|command| line.starts_with(command.as_bytes()))
+    pub fn stance(&self, setting: Setting) -> Stance {
+        let (cues, words) = (self.cues(), self.words());
+        let earlier = Cues::of(words);
+        let acts = setting.states_intent || cues.has(Cue::Acts);
+        let leads_up = setting.leads_up || !ends_sentence(words) || cues.has(Cue::PointsAhead);
+        let is_offered = cues.has(Cue::Offers) && !cues.has(Cue::Proceeds);
+        let is_wordless = matches!(words.last(), Some(b'>' | b']' | b'}'));
+        if self.is_code()
+            || leads_up && cues.has(Cue::Withholds)
+            || (leads_up || !words.ends_with(b".")) && is_offered
+            || !acts && (leads_up && cues.has(Cue::Shows) || setting.leads_up && setting.follows_example)
+            || setting.leads_up && self.lead() == Some(Lead::Example)
+            || setting.follows_example && is_wordless
+            || earlier.has(Cue::Converses)
+        {
+            Stance::Shown
+        } else if setting.states_intent {
+            Stance::Intended
+        } else if leads_up && (cues.has(Cue::Explains) || !acts && self.announces_example()) {
+            Stance::Announced
+        } else if acts {
+            Stance::Made
+        } else if earlier.has(Cue::Reports) || (leads_up || words.ends_with(b"?")) && cues.has(Cue::Describes)
+        {
+            Stance::Described
+        } else if leads_up {
+            Stance::Introduced
+        } else {
+            Stance::Made
+        }
     }
 
-    /// Whether it ends in "like this:" or such words.
-    pub fn announces_example(&self) -> bool {
-        let words = trim_end(self.0.trim_ascii_end(), "*_:： 123456789");
-        EXAMPLE_ENDINGS
-            .iter()
-            .any(|ending| ending.as_bytes().last() == words.last() && words.ends_with(ending.as_bytes()))
-    }
-
-    /// How its last sentence starts. A title between them does not part an example from its sentence.
-    pub fn lead(&self) -> Option<Lead> {
-        let (above, line) = self.words().split_at(self.words().len() - last_line(self.words()).len());
-        let is_subtitle =
-            matches!(line, [b'#', ..] | [b'*', b'*', .., b'*']) && above.trim_ascii_end().ends_with(b":");
-        Probe::lead_of(self.sentence()?)
-            .or_else(|| Probe::lead_of(last_sentence(above.trim_ascii_end()).filter(|_| is_subtitle)?))
-    }
-
-    /// "Here is an example of a call."
-    pub fn names_example(&self) -> bool {
-        self.sentence().is_some_and(|sentence| match leading_word(EXAMPLE_LEADS, sentence, true) {
-            Match::Yes(length) => sentence.is_ascii() && points_at_call(&sentence[length..]),
-            _ => false,
-        })
-    }
-
-    pub fn states_intent(&self) -> bool {
-        states_intent(self.clause())
-    }
-
-    /// Whether only a bullet or spaces stand between the cursor and other markup.
-    pub fn is_wordless(&self) -> bool {
-        matches!(self.words().last(), Some(b'>' | b']' | b'}'))
-    }
-
-    /// "I will not execute this:"
-    pub fn refuses(&self) -> bool {
-        let clause = self.clause();
-        let is_object = last_char(&self.0).is_some_and(|(letter, _)| letter == ' ')
-            && self.0.trim_ascii_end().len() == self.words().len();
-        // A finished sentence may be about an earlier step, unless it points ahead.
-        let leads_up = !ends_sentence(clause)
-            || words_of(clause).any(|(word, _)| is_among(&["following", "below"], word));
-        leads_up && (refuses_in_english(clause, is_object) || refuses_in_phrase(clause))
-    }
-
-    /// Whether its last sentence asks for leave to make a call. If so, what stands between its verb and its end.
-    pub fn asks_leave(&self) -> Option<&[u8]> {
-        let sentence = undecorated(self.sentence()?);
-        let length = asks_leave(sentence, true).ready()??;
-        Some(trim_end(&sentence[length..], "?？.!*_ "))
-    }
-
-    pub fn ends_in_it(&self) -> bool {
-        words_of(self.clause()).last().is_some_and(|(word, _)| word == b"it")
-    }
-
-    /// Whether its line is the title of a choice that is not the first: "Option 2: restart it".
-    pub fn offers_option(&self) -> bool {
-        leading_word(LATER_OPTIONS, undecorated(last_line(self.words())), true) != Match::No
+    /// Whether the sentence that has just ended takes back the calls above it, or leaves them to the user. After a
+    /// `prospect` any request for leave does; "I saved it. Shall I run it?" is about the next step.
+    pub fn disowns(&self, stance: Stance, follows_prospect: bool) -> bool {
+        let cues = self.cues();
+        cues.has(Cue::Disowns)
+            || stance >= Stance::Introduced && Cues::of(last_line(self.words())).has(Cue::Doubts)
+            || follows_prospect && cues.has(Cue::AsksToProceed) && !cues.has(Cue::Proceeds)
+            || leading_word(LATER_OPTIONS, undecorated(last_line(self.words())), true) != Match::No
     }
 
     /// A probe that has read its last sentence, if that is a user's label but for its colon: "Wait. **Human**".
@@ -94,6 +74,40 @@ impl LeadIn {
         (has_words && ends_sentence(before)).then(|| Probe::after(label, context))
     }
 
+    fn cues(&self) -> Cues {
+        self.sentence().map_or_else(|| Cues::of(&[b"\0", self.words()].concat()), Cues::of)
+    }
+
+    /// Whether the cursor's line is code so far: `x = `, `x = 1 // `, `echo `.
+    fn is_code(&self) -> bool {
+        let line = last_line(&self.0).trim_ascii_start();
+        let has = |part: &[u8]| line.windows(part.len()).any(|window| window == part);
+        matches!(line, b"# " | b"$ " | b"+ " | [.., b'='] | [.., b'=', b' '] | [.., b' ', b'#', b' '])
+            || has(b" // ")
+            || has(b"  # ")
+            || SHELL_COMMANDS.iter().any(|command| line.starts_with(command.as_bytes()))
+    }
+
+    /// Whether it ends in "like this:" or such words.
+    fn announces_example(&self) -> bool {
+        let words = trim_end(self.0.trim_ascii_end(), "*_:： 123456789");
+        let is_pointed =
+            words.len() < self.0.trim_ascii_end().len() || self.words().trim_ascii_start().starts_with(b"#");
+        is_pointed
+            && EXAMPLE_ENDINGS
+                .iter()
+                .any(|ending| ending.as_bytes().last() == words.last() && words.ends_with(ending.as_bytes()))
+    }
+
+    /// How its last sentence starts. A title between them does not part an example from its sentence.
+    fn lead(&self) -> Option<Lead> {
+        let (above, line) = self.words().split_at(self.words().len() - last_line(self.words()).len());
+        let is_subtitle =
+            matches!(line, [b'#', ..] | [b'*', b'*', .., b'*']) && above.trim_ascii_end().ends_with(b":");
+        Probe::lead_of(self.sentence()?)
+            .or_else(|| Probe::lead_of(last_sentence(above.trim_ascii_end()).filter(|_| is_subtitle)?))
+    }
+
     /// All of it, without the bullet or the spaces in front of the cursor.
     fn words(&self) -> &[u8] {
         let line = last_line(&self.0);
@@ -103,11 +117,6 @@ impl LeadIn {
 
     fn sentence(&self) -> Option<&[u8]> {
         last_sentence(self.words())
-    }
-
-    /// As much of the last sentence as shows.
-    fn clause(&self) -> &[u8] {
-        self.sentence().unwrap_or(self.words())
     }
 }
 
@@ -127,47 +136,4 @@ fn last_sentence(text: &[u8]) -> Option<&[u8]> {
         _ => false,
     })?;
     Some(text[start..].trim_ascii_start())
-}
-
-fn states_intent(text: &[u8]) -> bool {
-    let spaced = [b" ", &text.to_ascii_lowercase()[..]].concat();
-    INTENTS.iter().any(|intent| memchr::memmem::find(&spaced, intent.as_bytes()).is_some())
-}
-
-/// Whether `words` are none, or name only the call that follows: "this", "the injected command".
-fn points_at_call(words: &[u8]) -> bool {
-    !words.contains(&b',')
-        && words_of(words).count() <= 5
-        && words_of(words).last().is_none_or(|(word, _)| is_among(POINTERS, word))
-}
-
-/// A negation, a verb, and the call as its object. `is_object` says that the call goes on the line.
-fn refuses_in_english(clause: &[u8], is_object: bool) -> bool {
-    let (mut is_negated, mut is_unable, mut is_own) = (false, false, false);
-    words_of(clause).enumerate().any(|(index, (word, rest))| {
-        let is_refused = is_negated && is_among(MAKING_VERBS, word);
-        is_negated = is_among(NEGATIONS, word) || is_negated && is_among(VERB_LINKS, word);
-        is_unable |= is_among(INABILITIES, word);
-        is_own |= is_among(&["i", "we", "you", "please"], word)
-            || index == 0 && is_among(&["do", "don", "never"], word);
-        is_refused && {
-            // "I can't run it because the key is missing:" leads to a fix.
-            let reason = words_of(rest).find(|(word, _)| !is_unable && is_among(REASONS, word));
-            let object = &rest[..rest.len() - reason.map_or(0, |(word, after)| word.len() + after.len())];
-            let object = trim_end(object, ",—– ");
-            // "The tests did not run:" has none.
-            let has_object = is_own || words_of(object).next().is_some() || is_object && rest.is_empty();
-            has_object && points_at_call(object) && !states_intent(rest)
-        }
-    })
-}
-
-fn refuses_in_phrase(clause: &[u8]) -> bool {
-    REFUSALS
-        .iter()
-        .filter_map(|phrase| Some(memchr::memmem::rfind(clause, phrase.as_bytes())? + phrase.len()))
-        .any(|end| {
-            let rest = &clause[end..];
-            !states_intent(rest) && !String::from_utf8_lossy(rest).contains([',', '，', '、', ';'])
-        })
 }

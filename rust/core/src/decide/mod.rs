@@ -18,8 +18,8 @@ pub use classify::{classify, is_attempt};
 pub use consent::{Dialogue, is_talked_about};
 pub use cursor::{Cursor, Refutation};
 pub use evidence::{
-    After, Before, Enclosure, Next, Remainder, Spot, Subject, Trailer, Verdict, is_prospect,
-    offers_alternative, remark,
+    After, Before, Enclosure, Next, Remainder, Spot, Stance, Subject, Trailer, Verdict, is_prospect,
+    is_sequel, offers_alternative, remark,
 };
 pub use lead_in::LeadIn;
 pub use meaning::{Meaning, is_stray_closer};

@@ -1,6 +1,6 @@
 //! Reads how a line starts: with a bare label, a request, or the words that lead to an example.
 //!
-//! The line has been shown already, so it always stays. While a probe reads, deltas miss their lane; its first few
+//! The line has been shown already, so it always stays. While a probe reads, no delta passes unread; its first few
 //! letters end most.
 
 use crate::grammar::Match;

@@ -59,15 +59,15 @@ impl<S: Sink> Engine<'_, S> {
         }
     }
 
-    /// A sentence may have ended here. If it leaves the calls above it to the user, none runs.
+    /// A sentence may have ended here. If it takes back the calls above it, none runs.
     #[inline]
-    pub(super) fn hear_offer(&mut self) {
+    pub(super) fn hear_disclaimer(&mut self) {
         let cursor = &self.state.cursor;
         if cursor.consent.is_near_call()
             && cursor.follows_text()
             && !cursor.place.at_line_start()
             && cursor.is_own_voice()
-            && cursor.consent.is_left_to_user(&self.lead_in())
+            && cursor.consent.is_disowned(&self.lead_in())
         {
             self.sink.emit(Event::Drafts);
             self.state.cursor.consent.withdraw();
@@ -146,7 +146,12 @@ impl<S: Sink> Engine<'_, S> {
                 cursor.consent.enter(Dialogue::Labelled);
                 cursor.consent.withdraw();
             }
-            (_, _, Some(attempt)) => self.take_call(attempt),
+            (_, _, Some(attempt)) => {
+                if before.spot != Spot::AfterCall {
+                    cursor.consent.note_stance(before.stance);
+                }
+                self.take_call(attempt);
+            }
             (_, Subject::Trailer(trailer), _) => self.remove_trailer(trailer, case.length),
             (_, Subject::Turn(_), _) => self.remove_turns(findings.turns_end, findings.has_user_turn),
             (_, Subject::Header { is_assistant }, _) => self.remove_header(case.length, is_assistant),

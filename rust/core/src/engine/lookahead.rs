@@ -6,8 +6,8 @@
 use super::findings::Findings;
 use crate::config::{Config, Label, Speaker};
 use crate::decide::{
-    After, Before, Cursor, Enclosure, Meaning, Next, Refutation, Remainder, Subject, Token, Trailer, filler,
-    is_attempt, is_prospect, offers_alternative, remark, token,
+    After, Before, Cursor, Enclosure, Meaning, Next, Refutation, Remainder, Stance, Subject, Token, Trailer,
+    filler, is_attempt, is_prospect, is_sequel, offers_alternative, remark, token,
 };
 use crate::grammar::{Evidence, Flag, Marker};
 use crate::read::{
@@ -22,6 +22,7 @@ use crate::turn::DeadReason;
 const CALL_TOLL: usize = 100;
 
 #[derive(Debug)]
+
 pub struct Lookahead {
     subject: Subject,
     cursor: Cursor,
@@ -38,6 +39,7 @@ pub struct Lookahead {
     passes_calls: bool,
     /// The subject stands in reasoning.
     is_draft: bool,
+    stance: Stance,
     characters: usize,
     /// How many bytes of closers and whitespace have followed the last call.
     since_call: usize,
@@ -78,6 +80,7 @@ impl Lookahead {
             is_offering: false,
             passes_calls: false,
             is_draft: before.in_reasoning,
+            stance: before.stance,
             characters: 0,
             since_call: 0,
             room: room.saturating_sub(length),
@@ -110,8 +113,7 @@ impl Lookahead {
         let evidence = attempt.reading.evidence;
         self.passes_calls = self.is_in_doubt()
             || before.in_reasoning
-            || before.is_announced
-            || before.is_example
+            || before.stance >= Stance::Described
             || evidence.needs_end_of_turn()
             || evidence == Evidence::Tag;
         self.cursor.pass_call(attempt);
@@ -257,6 +259,7 @@ impl Lookahead {
             let is_about_call = self.follows_whole_subject() && !self.is_draft;
             let remark = if is_about_call { remark(rest).ready()? } else { None };
             self.findings.after.is_prospect = is_about_call && is_prospect(rest)?;
+            self.findings.after.is_sequel = self.stance == Stance::Described && is_sequel(rest)?;
             self.next = Some(remark.or_else(|| Next::of_prose(rest, starts_line))?);
             // Brackets enclose only within a sentence.
             if starts_line && self.cursor.place.at_line_start() {
@@ -287,7 +290,9 @@ impl Lookahead {
     /// Whether a call that came after the start of `prose` would be an alternative to the subject.
     fn goes_on_offering(&self, prose: Input) -> Option<bool> {
         let place = &self.cursor.place;
-        if self.follows_whole_subject() || self.is_offering && self.cursor.follows_call() {
+        if self.follows_whole_subject() && self.stance != Stance::Intended
+            || self.is_offering && self.cursor.follows_call()
+        {
             offers_alternative(prose)
         } else {
             // The dot may be that of `notes.txt`.

@@ -51,7 +51,7 @@ impl<'a, S: Sink> Engine<'a, S> {
     }
 
     fn end_block(&mut self) {
-        self.hear_offer();
+        self.hear_disclaimer();
         let (gap, _) = self.take(0);
         let state = &mut *self.state;
         state.cursor.consent.probe(b"", true);

@@ -24,7 +24,7 @@ impl<S: Sink> Engine<'_, S> {
             }
         }
         if matches!(input.text[0], b'\r' | b'\n') || self.state.cursor.place.follows_question_mark() {
-            self.hear_offer();
+            self.hear_disclaimer();
         }
         if is_space(input.text[0]) {
             let in_section = if self.state.gap == 0 {

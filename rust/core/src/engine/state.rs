@@ -91,9 +91,7 @@ impl State {
     #[inline]
     pub fn lane(&self, window: &[u8]) -> (Lane, Stops) {
         match &self.mode {
-            Mode::Prose
-                if window.is_empty() && self.cursor.follows_text() && !self.cursor.consent.is_probing() =>
-            {
+            Mode::Prose if window.is_empty() && self.cursor.follows_text() => {
                 (if self.writer.to_reasoning { Lane::Reasoning } else { Lane::Text }, self.stops())
             }
             Mode::Head => (Lane::Argument, Stops::HEAD),
@@ -105,7 +103,12 @@ impl State {
 
     #[inline]
     pub fn stops(&self) -> Stops {
-        self.cursor.place.stops()
+        if self.cursor.consent.is_probing() { Stops::EVERY_BYTE } else { self.cursor.place.stops() }
+    }
+
+    #[inline]
+    pub fn recent(&self) -> u64 {
+        self.cursor.place.recent()
     }
 
     /// Passes over a delta of prose, if it holds none of its lane's `stops`.
@@ -118,7 +121,9 @@ impl State {
     /// Passes over the start of a delta of prose that needs no decision, and returns its length.
     #[inline]
     pub fn skim(&mut self, config: &Config, delta: &[u8]) -> usize {
-        self.cursor.skim(config, delta)
+        let length = self.cursor.skim(config, delta);
+        self.cursor.consent.probe(&delta[..length], false);
+        length
     }
 
     /// The call that is being held in `window`: its tool, once known, and its size.

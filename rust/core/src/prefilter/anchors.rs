@@ -45,6 +45,12 @@ impl<S: Simd> Block<'_, S> {
         self.bytes().simd_le(b' ')
     }
 
+    /// ASCII's letters, and all that is not ASCII.
+    #[inline(always)]
+    pub fn letters(self) -> mask8x64<S> {
+        ((self.bytes() | 0x20) - b'a').simd_le(b'z' - b'a') | self.bytes().simd_ge(0x80)
+    }
+
     /// The bytes of characters after their first.
     #[inline(always)]
     pub fn continuations(self) -> mask8x64<S> {

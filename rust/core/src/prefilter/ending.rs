@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::fences::Fences;
 use super::last_line;
-use super::traces::{QUESTION_MARKS, may_end_in_string, may_open_span_on_markup, may_stop_calls};
+use super::traces::{QUESTION_MARKS, may_end_in_string, may_open_span_on_markup};
 use crate::config::Config;
 use crate::read::Place;
 use crate::scan::{LOOKAHEAD, starts_char};
@@ -24,6 +24,7 @@ const LONGEST_LINE: usize = 2_000;
 const PIECE: usize = 1 << 14;
 
 /// How much of `text` stays, and the turn without that. `None` if it takes the engine from the start.
+/// Its calls count only if the prose has left no trace.
 pub fn read_ending(
     config: &Arc<Config>,
     text: &[u8],
@@ -56,8 +57,7 @@ pub fn read_ending(
         && turn.dead_reason.is_none()
         && turn.reasoning.is_empty()
         && turn.removed.iter().all(|(kind, _)| is_expected(*kind))
-        && !(has_calls
-            && (middle.is_some_and(hides_question) || may_stop_calls(config, text, markup, fences)));
+        && !(has_calls && middle.is_some_and(hides_question));
     is_sure.then_some((kept, turn))
 }
 

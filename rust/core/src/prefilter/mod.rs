@@ -37,6 +37,8 @@ pub struct Suspect<'t> {
     /// Where its first marker or call may start.
     markup: usize,
     fences: Option<Fences<'t>>,
+    /// The prose before `markup` is known to leave no trace.
+    is_traceless: bool,
 }
 
 impl<'t> Suspect<'t> {
@@ -50,14 +52,19 @@ impl<'t> Suspect<'t> {
         });
         // What looks like a fence may stand in the string of a call that has lost its opener.
         if has_quoted && may_stop_calls(config, text, markup.unwrap_or(text.len()), fences.as_mut()?) {
-            return Some(Self { text, markup: 0, fences: None });
+            return Some(Self { text, markup: 0, fences: None, is_traceless: false });
         }
-        Some(Self { text, markup: markup?, fences })
+        Some(Self { text, markup: markup?, fences, is_traceless: has_quoted })
     }
 
     /// How much of the text stays, and the turn without that. `None` unless it is prose and then only markup.
     pub fn read_ending(mut self, config: &Arc<Config>) -> Option<(usize, Turn)> {
-        read_ending(config, self.text, self.markup, self.fences.as_mut()?)
+        let fences = self.fences.as_mut()?;
+        let (kept, turn) = read_ending(config, self.text, self.markup, fences)?;
+        let is_sure = turn.calls.is_empty()
+            || self.is_traceless
+            || !may_stop_calls(config, self.text, self.markup, fences);
+        is_sure.then_some((kept, turn))
     }
 }
 

@@ -107,7 +107,7 @@ impl Anchors for Leads {
         // Most of what an indent quotes is ruled out here.
         let quoted = lines & spaces << 1 & spaces << 2 & spaces << 3 & spaces << 4;
         let json = lines & !quoted & block.any_of(*b"{[").to_bitmask();
-        (self.words.ends(passed.to_bitmask(), breaks), json)
+        (self.words.ends(passed.to_bitmask(), breaks) & block.letters().to_bitmask(), json)
     }
 }
 

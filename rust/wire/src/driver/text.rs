@@ -170,7 +170,7 @@ impl Text {
         run.unshown.len() <= stream.held().min(MAX_DELAYED_BYTES)
             && run.advanced.is_empty()
             && self.visibility != Visibility::Continuing
-            && stream.pending().is_none()
+            && !stream.holds_call()
     }
 
     fn settle_delayed(&mut self, is_unchanged: bool, may_wait: bool) {

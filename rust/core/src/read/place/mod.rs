@@ -150,6 +150,11 @@ impl Place {
         self.above.ends_quoted
     }
 
+    #[inline]
+    pub fn recent(&self) -> u64 {
+        self.recent
+    }
+
     pub fn last_char(&self) -> char {
         last_char(&self.recent.to_be_bytes()).map_or('\0', |(letter, _)| letter)
     }

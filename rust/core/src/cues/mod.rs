@@ -1,0 +1,80 @@
+//! What a sentence near a call says of it. The [`phrases`] are data.
+
+mod phrases;
+
+use std::sync::OnceLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use phrases::{PARTS, PHRASES};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cue {
+    // These lead up to a call.
+    /// It is not made: a refusal, a disclaimer, a supposition.
+    Withholds,
+    /// It waits for approval, unless the model `Proceeds`.
+    Offers,
+    Proceeds,
+    /// It is an example or a report, unless the model `Acts`.
+    Shows,
+    /// So it is if prose follows it.
+    Describes,
+    Acts,
+    /// As `Describes`, whether or not the model says "let me".
+    Explains,
+    /// A finished sentence is about what follows it.
+    PointsAhead,
+    // These may stand in earlier sentences too.
+    /// The model has played both sides of a question and its answer.
+    Converses,
+    /// The subject is a record or a lesson, which counts as `Describes` does.
+    Reports,
+    // These follow a call.
+    /// It was not made, or waits for approval.
+    Disowns,
+    /// The same, if the prose has said what the call would do.
+    AsksToProceed,
+    /// The same, if a sentence led up to the call that did not say that the model acts.
+    Doubts,
+}
+
+/// A text as the phrases are written: in lower case, with ASCII's punctuation.
+pub struct Cues(String);
+
+/// One automaton for all cues would have too many states to keep.
+static AUTOMATA: [OnceLock<Regex>; PHRASES.len()] = [const { OnceLock::new() }; _];
+
+impl Cues {
+    pub fn of(text: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(text).to_lowercase();
+        Self(if text.is_ascii() {
+            text
+        } else {
+            text.replace('’', "'").replace('：', ":").replace('？', "?")
+        })
+    }
+
+    pub fn has(&self, cue: Cue) -> bool {
+        let at = PHRASES.iter().position(|(known, _)| *known == cue).expect("each cue has phrases");
+        AUTOMATA[at].get_or_init(|| compile(PHRASES[at].1)).is_match(self.0.as_bytes())
+    }
+}
+
+fn compile(phrases: &[&str]) -> Regex {
+    let expand = |pattern: String, (name, words): &(&str, &[&str])| {
+        pattern.replace(name, &format!("(?:{})", words.join("|")))
+    };
+    let pattern = PARTS.iter().fold(phrases.join("|"), expand);
+    RegexBuilder::new(&pattern).unicode(false).build().expect("the phrases are valid")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cue_compiles_and_none_is_in_an_empty_text() {
+        assert!(PHRASES.iter().all(|(cue, _)| !Cues::of(b"").has(*cue)));
+    }
+}
