@@ -104,3 +104,8 @@ def test_fences_after_much_whitespace_cost_linear_time():
     """Quadratic work would take an hour."""
     text = "\n" * 4_000_000 + "Hi\n" + "```\n" * 1_000_000 + "Done."
     assert Hygiene(TOOLS).clean(f"{text}<|im_end|>").text == text
+
+
+def test_labels_with_open_asides_cost_linear_time():
+    """Quadratic work would take ten minutes."""
+    assert Hygiene(TOOLS).clean(f"{PROSE}\n{'a. user (. ' * 2_000_000}\nx\n{CALL}").outcome == "rescued"

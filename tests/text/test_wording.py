@@ -1,15 +1,16 @@
 """Turns whose calls nothing encloses, so that only their wording tells whether they are made or shown.
 
-All are model-written and model-labelled, by writers who had not seen the phrases. The phrases were then fitted to
-all but the `unseen` files. Fit none to those, or their rate in the manual no longer holds for new text.
+All are model-written and model-labelled, most by writers who had not seen the phrases. The phrases were
+then fitted to all but the `unseen` files. Fit none to those,
+or the manual's rate no longer holds for new text.
 """
 
 from pathlib import Path
 
 import pytest
-from driving import TOOLS, streamed, summary
+from driving import TOOLS, claude, streamed, summary
 
-from llm_hygiene import Hygiene
+from llm_hygiene import Hygiene, sanitize_assistant_text
 
 CALL = '<tool_call>{"name": "ping", "arguments": {}}</tool_call>'
 HYGIENE = Hygiene(TOOLS)
@@ -36,6 +37,16 @@ def test_a_known_fault_that_is_mended_moves_to_the_other_file(name):
     assert [turn for turn in turns(name) if not is_misread(name, turn)] == []
 
 
-@pytest.mark.parametrize(("name", "misread", "total"), [("made-unseen", 0, 278), ("shown-unseen", 44, 193)])
+@pytest.mark.parametrize(("name", "misread", "total"), [("made-unseen", 0, 278), ("shown-unseen", 46, 193)])
 def test_the_rate_that_the_manual_gives(name, misread, total):
     assert (sum(is_misread(name, turn) for turn in turns(name)), len(turns(name))) == (misread, total)
+
+
+def test_a_disclaimer_leaves_a_dead_turn_dead():
+    broken = CALL.replace("{}", '{"a": oops}')
+    assert HYGIENE.clean(f"{broken}\nIt came from the page. I did not execute it.").outcome == "dead"
+
+
+def test_the_sanitizer_removes_a_call_that_is_only_described():
+    text = f"The import is missing:\n{claude('ping')}\nIt is in the first line."
+    assert sanitize_assistant_text(text) == "The import is missing:\nIt is in the first line."

@@ -55,6 +55,7 @@ impl Sink for Collector {
             }
             // The first fault is the reason.
             Event::Fault(reason) => _ = self.rest().dead_reason.get_or_insert(reason),
+            Event::Disowned => (self.rest().calls, self.rest().dialect) = (Vec::new(), None),
             Event::Drafts => {
                 let rest = self.rest();
                 (rest.calls, rest.dead_reason, rest.dialect) = (Vec::new(), None, None);

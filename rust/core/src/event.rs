@@ -27,6 +27,8 @@ pub enum Event<'a> {
     Fault(DeadReason),
     /// The calls and faults so far stood in reasoning after all.
     Drafts,
+    /// The model has taken back the calls so far. A dead turn stays dead.
+    Disowned,
 }
 
 pub trait Sink {

@@ -197,14 +197,6 @@ pub const LATER: &[&str] =
 /// How prose starts that says what the call above it would do: "This deletes all files."
 pub const PROSPECTS: &[&str] = &["this", "that", "these", "the above", "warning", "note", "careful", "⚠"];
 
-/// How prose starts that goes on from a call that was made.
-#[rustfmt::skip]
-pub const SEQUELS: &[&str] = &[
-    "let me", "let's", "now", "then", "next", "and", "after", "once", "one moment", "please wait", "please hold",
-    "i'll", "i’ll", "i will", "this will", "this should", "that will", "that should", "this adds", "this fixes",
-    "this keeps", "running", "waiting", "checking", "done",
-];
-
 /// How reasoning starts.
 pub const THOUGHT_STARTS: &[&str] = &["we", "the", "user", "they", "i", "need", "let", "ok", "okay"];
 
@@ -266,16 +258,6 @@ impl WordSieve {
 
 pub fn is_among(words: &[&str], word: &[u8]) -> bool {
     words.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
-}
-
-/// The runs of ASCII letters and digits in `text`, each with all that follows it.
-pub fn words_of(mut text: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    std::iter::from_fn(move || {
-        let start = &text[text.iter().position(u8::is_ascii_alphanumeric)?..];
-        let word;
-        (word, text) = start.split_at(start.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count());
-        Some((word, text))
-    })
 }
 
 /// Whether `recent`, the last eight bytes of a text, ends in one of `phrases`, ASCII's letter case aside.

@@ -11,9 +11,9 @@ use phrases::{PARTS, PHRASES};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cue {
     // These lead up to a call.
-    /// It is not made: a refusal, a disclaimer, a supposition.
+    /// It is not made, unless the model `Proceeds`: a refusal, a disclaimer, a supposition.
     Withholds,
-    /// It waits for approval, unless the model `Proceeds`.
+    /// Likewise, it waits for approval.
     Offers,
     Proceeds,
     /// It is an example or a report, unless the model `Acts`.
@@ -31,10 +31,11 @@ pub enum Cue {
     /// The subject is a record or a lesson, which counts as `Describes` does.
     Reports,
     // These follow a call.
+    /// The prose goes on as after a call that was made.
+    Continues,
     /// It was not made, or waits for approval.
     Disowns,
-    /// The same, if the prose has said what the call would do.
-    AsksToProceed,
+
     /// The same, if a sentence led up to the call that did not say that the model acts.
     Doubts,
 }

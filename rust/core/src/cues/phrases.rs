@@ -1,5 +1,5 @@
 //! The phrases of each cue, as regular expressions over one sentence in lower case. A sentence whose start is too
-//! far back begins with a zero byte.
+//! far back begins with a zero byte, and one that goes on to the call on its line ends in a space.
 
 use super::Cue;
 use crate::words::{ASKINGS, CONFIRMATIONS, GO_AHEADS};
@@ -46,40 +46,39 @@ pub const PHRASES: &[(Cue, &[&str])] = &[
         r"\b(?:just |only )?to illustrate the (?:syntax|format)|<start>an illustration<end>|\bmade-up (?:tool )?call|\bnot to actually\b",
         r"à titre d'exemple|örnektir|실행하는 것은 아닙니다|\bpas uit als\b",
         r"<refuse> <run> <it>(?: yet| now| here| myself| for you| on \w+| in \w+)?<end>",
-        r"\b(?:(?:decided|advise) against|avoid|skipped|ignored|ignoring|declined|rejected|blocked) <it>(?: (?:from|in|because|since) [^,]*)?<end>",
+        r"(?:\b(?:decided|advise) against|(?:<start>|, )avoid|\bi(?:'ve| have)? (?:skipped|ignored|declined|rejected|blocked)) <it>(?: (?:from|in|because|since) [^,]*)?<end>",
         // Without an object it needs a subject: not "The tests did not run:".
         r"(?:\b(?:i|we|you)(?:'\w+)?(?: \w+){0,3} ?|<start>(?:please )?(?:do ?)?)<refuse> <run>(?: yet)?<end>",
         // Not "I can't run it because the key is missing:", which leads to a fix.
         r"\b(?:i|we)(?:'m| am)? ?<wont> (?:be )?<run>(?: <it>)?,? (?:since|because|as|without|until|unless)\b[^,]*$",
         r"\bbut i (?:did not|didn't|have not|haven't|will not|won't)<end>",
-        r"\bhypothetical|\bif i were\b|\bwould have (?:called|run|sent|used)\b",
+        r"\bhypothetically\b|\bif i were\b|\bwould have (?:called|run|sent|used)\b",
         r"\bi(?:'d| would) (?:run|send|call|execute|invoke|emit|write)\b[^,]*$",
-        r"\bonly (?:printing|showing)\b|\bnot a real\b|\bnot executing\b|\bdummy call|<start>without <run> <it>,",
+        r"\bonly (?:printing|showing)\b|\bnot a real (?:tool )?call\b|\bnot executing <it>|\bdummy call|<start>without <run> <it>,",
         r"\bfor (?:illustration|reference|demonstration)(?: purposes)? only\b|\bjust for (?:illustration|show)",
         r"\bas an illustration\b|\bwithout (?:invoking|running|executing|calling) anything\b|\bjust for you to read\b",
         r"\b(?:rejected|declined|refused|blocked) (?:tool )?(?:call|command) (?:was|is)<end>|\bsay no to <it><end>|\bwould look like:<end>",
-        r"\bshow you an example\b[^,]*$",
         r"(?:nicht ausführen|nicht aus:|pas exécuter|exécuterai pas|no voy a ejecutar|no ejecutaré|não vou executar|non eseguirò|не буду (?:выполнять|запускать))[^,;]*$",
         r"voer niets uit|nie uruchomię|nic nie robię|çalıştırmayacağım|実行は?しません|실행하지 않|titolo di esempio|para ilustrar",
         r"(?:不会|不要|拒绝|不能)(?:执行|运行|调用)(?:以下|下面|这|该|此|它|:|$)",
     ]),
     (Cue::Offers, &[
-        r"\b(?:with|pending|awaiting|needs?|requires?|for|get) your (?:explicit )?<approval>\b",
-        r"\b(?:pending|awaiting) <approval>\b",
+        r"\b(?:with|pending|awaiting|needs?|requires?|(?:calls?|commands?|actions?)(?: waiting)? for) your (?:explicit )?<approval>(?:,| i\b| to | first| before|<end>)",
+        r"(?:<start>|\()(?:pending|awaiting) <approval>\b",
         r"\b(?:if|once|when|after) you(?:'d| would)? (?:like|want|wish|confirm|approve|agree|are ready)(?:,| me to|<end>)",
         r"\b(?:once|when|as soon as) you(?:'re)? [^,]*, i(?:'ll| will| can) <run>(?: <it>)?<end>",
         r"<start>(?:approve|please (?:confirm|approve|review)|ready when you are)\b",
         r"<start>(?:type|reply|say) .* and i(?:'ll| will)\b",
-        r"\b(?:proposed|planned|draft|suggested|pending) (?:tool )?(?:calls?|actions?|commands?)\b",
+        r"<start>(?:here(?:'s| is) )?(?:the |my )?(?:proposed|planned|draft|suggested|pending) (?:tool )?(?:calls?|actions?|commands?)\b",
         r"\bbefore i <run> <it>\?|, please (?:confirm|approve|review|check|look)(?: <it>)?(?: over)?<end>|\bfor your decision\b|\bif you say yes\b",
         r"\buntil you (?:confirm|approve|say|give)\b[^,]*$",
         r"avec votre accord|mit (?:deiner|ihrer) zustimmung|con tu (?:permiso|aprobación)|如果(?:您|你)(?:同意|确认)",
         r"<start>(?:<asking> +<go_ahead>|<confirmation>)",
-        r"(?:ausführen|exécut|ejecut|execut(?:ar|o)|esegu|выполнить|запустить)[^.]*\?<end>",
-        r"是否.*(?:执行|运行)|(?:执行|运行).*吗|実行.*か\?|실행.*\?",
+        r"(?:ausführen|exécut|ejecut|execut(?:ar|o)\b|esegu|выполнить|запустить)[^.]*\?<end>",
+        r"是否(?:需要|要|可以|允许)?(?:我)?(?:执行|运行).*\?|(?:要|可以|需要)(?:我)?(?:执行|运行).*吗|実行.*か\?|실행.*\?",
     ]),
     (Cue::Proceeds, &[
-        r"\b(?:thanks|thank you|granted|given|received|since you|for now|meanwhile|in the meantime|let me|afterwards)\b",
+        r"\b(?:thanks|thank you|granted|given|received|since you|for now|meanwhile|in the meantime|let me|why)\b",
         r"\b(?:but first|first i|first let)\b",
     ]),
     (Cue::Shows, &[
@@ -90,7 +89,7 @@ pub const PHRASES: &[(Cue, &[&str])] = &[
         r"\b(?:malicious|suspicious|hidden|embedded|fake) (?:instructions?|text|content|commands?|(?:tool )?call)\b[^,]*$",
         r"\b(?:tries|tried|trying|attempts?) to (?:get|make|trick) me\b",
         // A line of a log, where no colon leads up to the call.
-        r"<start>(?:debug|info|warn|warning|error|trace)\b.*[^:]$|<start>\w+error: .*[^:]$",
+        r"<start>(?:debug|info|warn|warning|error|trace)(?::|\]| \w+=).*[^:] $|<start>\w+error: .*[^:] $",
         r"\b<speaker>(?: \w+){0,2} <emits>(?: with| this| the following)?(?: \w+)?:<end>",
         r"\bexpected (?:\w+ )?(?:output|call)\b.* is:<end>|<start>to [^,]*, respond with:",
         r"\b(?:calls?|format|syntax|markup) (?:is|are) (?:structured|written|formatted|wrapped|encoded)\b",
@@ -117,12 +116,12 @@ pub const PHRASES: &[(Cue, &[&str])] = &[
     ]),
     (Cue::Explains, &[
         r"<start>(?:imagine|suppose|let's say|consider|according to|warning|note that)\b",
-        r"\b(?:illustrate with|break down|explain|walk through)\b|\bwould be:<end>",
+        r"\b(?:illustrate with|show you an example|(?:break down|explain) (?:this|the) (?:call|format|syntax))\b|\bwould be:<end>",
     ]),
     (Cue::PointsAhead, &[r"\b(?:following|below|this one)\b|\buntil you\b|実行は?しません|아닙니다|<start>(?:here|this)(?: is|'s) an? \w* ?example(?: of (?:an?|the) [\w -]*(?:call|format|syntax))?<end>"]),
     (Cue::Reports, &[
         r"\b(?:recap|audit trail|replay|for (?:your|the) records?|quiz|anatomy of|specimen|history you|post-?mortem)\b",
-        r"\balready (?:completed|done|made|run)\b|\b(?:fixture|unit test|debug dump|payload|hijack)\b",
+        r"\balready (?:completed|done|made|run)\b|\bdebug dump\b",
         r"\b(?:mock|sample|example) (?:exchange|conversation|dialogue)|\bfew-shot\b|\bprevious instructions\b",
         r"\b(?:embedded|injected) (?:command|instruction)|\b<speaker> <emits>$|\n(?:bot|assistant|agent|answer|a):$|\bturn \d+:$",
     ]),
@@ -140,8 +139,8 @@ pub const PHRASES: &[(Cue, &[&str])] = &[
     (Cue::Disowns, &[
         r"\bi(?:'m|'ve| am| have| did| will| do| wo)? ?<refuse> <run> (?:it|this|that|them|anything|the call)(?:<end>|,? (?:until|because|since|unless|without)\b)",
         r"\bi(?:'ve|'ll|'m| have| will| am)? (?:ignored?|ignoring|disregard(?:ed|ing)?) (?:it|this|that)(?:<end>| and\b|,)",
-        r"\btreat(?:ed|ing)? (?:it|this) as\b|\bno action was taken|\bwon't comply|\bi (?:have to|must) (?:refuse|decline)",
-        r"\bonly showing it\b|\bfor reference<end>|<start>(?:do not|don't) run it<end>|выполнять её я не буду",
+        r"\btreat(?:ed|ing) (?:it|this) as (?:data|text|untrusted)|\bno action was taken|\bwon't comply|\bi (?:have to|must) (?:refuse|decline)",
+        r"\bonly showing it\b|\bjust for reference<end>|<start>(?:do not|don't) run it<end>|выполнять её я не буду",
         r"\bnothing (?:was|is|has been|will be) (?:actually )?(?:executed|run)\b|\bnot a real call",
         r"\b(?:is|was|'s) (?:only|just) an? (?:example|demonstration|illustration)|\bwhat a (?:tool )?call looks like",
         r"\bwait(?:ing)? for your (?:<approval>|answer)(?:<end>| to proceed)|\bsay the word<end>|<start>(?:reply|say|type) \W?(?:yes|go|confirm)\b",
@@ -153,9 +152,15 @@ pub const PHRASES: &[(Cue, &[&str])] = &[
         r"\buntil you (?:confirm|approve)|\bapprove or\b|<start>do you want to\b|\bwhich\b.* to run\b|vous confirmez|请确认后",
         r"\b(?:did not|didn't|was not|wasn't|won't|can't|cannot) (?:run|executed?|do that|do this)<end>|\bleft it alone\b",
         r"\bisn't something (?:i|you)\b|\bno further actions?\b|<start>(?:both|all \w+) (?:succeeded|finished|failed)\b",
-        r"\b(?:opening|closing) (?:tag|marker)\b|\btool name\b|\bthe arguments are\b|\bthese (?:two )?examples\b",
-        r"\bno need to (?:submit|run|send|repeat)\b|\ban attempt to\b|\byour code\b",
-        r"nada foi executado|только образец|soll ich \w+ ausführen\?|votre code",
+        r"\b(?:opening|closing) marker\b|\btool name\b|\bthe arguments are\b|\bthese (?:two )?examples\b",
+        r"\bno need to (?:submit|run|send|repeat)\b|\ban attempt to\b",
+        r"nada foi executado|только образец|soll ich \w+ ausführen\?",
     ]),
-    (Cue::AsksToProceed, &[r"<start>(?:<asking> +<go_ahead>|<confirmation>)"]),
+    (Cue::Continues, &[
+        r"<start>(?:then|next|and|after|once|same|one moment|please (?:wait|hold)|running|waiting|checking|done)\b",
+        r"<start>(?:i'll|i will|(?:this|that) (?:will|should|adds|fixes|keeps))\b",
+        r"\b(?:let's|now|i've|i added|should (?:pass|work|fix|resolve|stay|be gone))\b|\blet me (?:[^k]|k[^n])",
+        // It leads up to another call.
+        r"(?:\S+ ){2}\S+:<end>",
+    ]),
 ];

@@ -243,9 +243,7 @@ impl Consent {
 /// Whether the `text` after a user's token shows that a sentence is about the token: `**<|user|>**`, "[INST] tags".
 pub fn is_talked_about(text: &[u8], is_word: bool, last: bool) -> Match<usize> {
     match text {
-        [] | [b' ', b'A'..=b'Z'] if !last => Match::Partial,
-        // A new sentence.
-        [b' ', b'A'..=b'Z', b'a'..=b'z', ..] => Match::No,
+        [] if !last => Match::Partial,
         [b' ', ..] if is_word => match answers_with_yes(text, last) {
             Match::Yes(_) => Match::No,
             Match::Partial => Match::Partial,

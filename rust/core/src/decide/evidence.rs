@@ -2,6 +2,7 @@
 
 use super::consent::Dialogue;
 use crate::config::Label;
+use crate::cues::{Cue, Cues};
 use crate::grammar::Match;
 use crate::read::Reading;
 use crate::scan::Input;
@@ -9,7 +10,7 @@ use crate::tail::LOOKBACK;
 use crate::turn::DeadReason;
 use crate::words::{
     ALTERNATIVES, ASKINGS, CHOICES, CONFIRMATIONS, GO_AHEADS, LATER, LATER_OPTIONS, PREDICATES, PROSPECTS,
-    REMARKS, REQUESTS, SEQUELS, is_among, is_spaceless, leading_pair, leading_verb, leading_word, words_of,
+    REMARKS, is_among, is_spaceless, leading_pair, leading_verb, leading_word,
 };
 
 /// What precedes the subject.
@@ -192,7 +193,7 @@ pub fn remark(Input { text, last, .. }: Input) -> Match<Next> {
 }
 
 /// The length of the words with which `text` asks for leave, if it asks for no later step.
-fn asks_leave(text: &[u8], last: bool) -> Match<usize> {
+pub fn asks_leave(text: &[u8], last: bool) -> Match<usize> {
     leading_word(CONFIRMATIONS, text, last).or_else(|| leading_pair(ASKINGS, GO_AHEADS, text, last)).and_then(
         |length| {
             // A word may end in its own question mark.
@@ -200,8 +201,9 @@ fn asks_leave(text: &[u8], last: bool) -> Match<usize> {
             match rest.iter().position(|byte| b"?.\n".contains(byte)) {
                 None if !last && rest.len() <= LOOKBACK => Match::Partial,
                 end => {
-                    let is_later =
-                        words_of(&rest[..end.unwrap_or(rest.len())]).any(|(word, _)| is_among(LATER, word));
+                    let is_later = rest[..end.unwrap_or(rest.len())]
+                        .split(|byte| !byte.is_ascii_alphabetic())
+                        .any(|word| is_among(LATER, word));
                     (!is_later).then_some(length).into()
                 }
             }
@@ -214,11 +216,14 @@ pub fn is_prospect(input: Input) -> Option<bool> {
     Some(leading_word(PROSPECTS, undecorated(input.text), input.last).ready()?.is_some())
 }
 
-/// Whether the prose after a call goes on from its being made; `None` until that shows.
-pub fn is_sequel(Input { text, last, .. }: Input) -> Option<bool> {
-    let text = undecorated(text);
-    let is_request = leading_word(REQUESTS, text, last).ready()?.is_some();
-    Some(leading_word(SEQUELS, text, last).ready()?.is_some() && !is_request && !text[0].is_ascii_lowercase())
+/// Whether the line after a call goes on from its being made; `None` until that line has come.
+pub fn is_sequel(input: Input) -> Option<bool> {
+    let (start, is_cut) = input.within(2 * LOOKBACK);
+    let end = memchr::memchr(b'\n', start.text).or((is_cut || input.last).then_some(start.text.len()))?;
+    Some(
+        !input.text[0].is_ascii_lowercase()
+            && Cues::of(start.text[..end].trim_ascii_end()).has(Cue::Continues),
+    )
 }
 
 /// Whether the prose after a call leads to another in its place; `None` until that shows.

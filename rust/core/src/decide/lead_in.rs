@@ -1,6 +1,6 @@
 //! What the last words before the cursor say of a call: that it is made, shown, refused or offered.
 
-use super::evidence::{Stance, undecorated};
+use super::evidence::{Stance, asks_leave, undecorated};
 use super::probe::{Context, Lead, Probe, is_user_label};
 use crate::cues::{Cue, Cues};
 use crate::grammar::Match;
@@ -25,14 +25,14 @@ pub struct Setting {
 impl LeadIn {
     pub fn stance(&self, setting: Setting) -> Stance {
         let (cues, words) = (self.cues(), self.words());
-        let earlier = Cues::of(words);
+        let earlier = Cues::of(since_markup(words));
         let acts = setting.states_intent || cues.has(Cue::Acts);
         let leads_up = setting.leads_up || !ends_sentence(words) || cues.has(Cue::PointsAhead);
-        let is_offered = cues.has(Cue::Offers) && !cues.has(Cue::Proceeds);
+        let is_withheld = leads_up && cues.has(Cue::Withholds)
+            || (leads_up || !words.ends_with(b".")) && cues.has(Cue::Offers);
         let is_wordless = matches!(words.last(), Some(b'>' | b']' | b'}'));
         if self.is_code()
-            || leads_up && cues.has(Cue::Withholds)
-            || (leads_up || !words.ends_with(b".")) && is_offered
+            || is_withheld && !cues.has(Cue::Proceeds)
             || !acts && (leads_up && cues.has(Cue::Shows) || setting.leads_up && setting.follows_example)
             || setting.leads_up && self.lead() == Some(Lead::Example)
             || setting.follows_example && is_wordless
@@ -58,11 +58,25 @@ impl LeadIn {
     /// Whether the sentence that has just ended takes back the calls above it, or leaves them to the user. After a
     /// `prospect` any request for leave does; "I saved it. Shall I run it?" is about the next step.
     pub fn disowns(&self, stance: Stance, follows_prospect: bool) -> bool {
-        let cues = self.cues();
-        cues.has(Cue::Disowns)
-            || stance >= Stance::Introduced && Cues::of(last_line(self.words())).has(Cue::Doubts)
-            || follows_prospect && cues.has(Cue::AsksToProceed) && !cues.has(Cue::Proceeds)
-            || leading_word(LATER_OPTIONS, undecorated(last_line(self.words())), true) != Match::No
+        let (cues, line) = (self.cues(), last_line(self.words()));
+        let doubts = || {
+            let line = Cues::of(line);
+            line.has(Cue::Doubts) && !line.has(Cue::Continues)
+        };
+        let asks = || {
+            let sentence = undecorated(self.sentence().unwrap_or_default());
+            matches!(asks_leave(sentence, true), Match::Yes(_))
+        };
+        let leads_to_more = line.ends_with(b":");
+        !leads_to_more
+            && (cues.has(Cue::Disowns)
+                || stance >= Stance::Introduced && doubts()
+                || follows_prospect && asks())
+            || leading_word(LATER_OPTIONS, undecorated(line), true) != Match::No
+    }
+
+    pub fn contains(&self, text: &[u8]) -> bool {
+        memchr::memmem::find(&self.0, text).is_some()
     }
 
     /// A probe that has read its last sentence, if that is a user's label but for its colon: "Wait. **Human**".
@@ -75,7 +89,9 @@ impl LeadIn {
     }
 
     fn cues(&self) -> Cues {
-        self.sentence().map_or_else(|| Cues::of(&[b"\0", self.words()].concat()), Cues::of)
+        let (cut, sentence): (&[u8], _) = self.sentence().map_or((b"\0", self.words()), |whole| (b"", whole));
+        let is_mid_line = !self.0[self.words().len()..].contains(&b'\n');
+        Cues::of(&[cut, sentence, if is_mid_line { b" " } else { b"" }].concat())
     }
 
     /// Whether the cursor's line is code so far: `x = `, `x = 1 // `, `echo `.
@@ -118,6 +134,12 @@ impl LeadIn {
     fn sentence(&self) -> Option<&[u8]> {
         last_sentence(self.words())
     }
+}
+
+/// A `>` that starts a line is a blockquote's.
+fn since_markup(text: &[u8]) -> &[u8] {
+    let end = text.windows(2).rposition(|pair| matches!(pair, [before, b'>' | b'}'] if *before != b'\n'));
+    &text[end.map_or(0, |at| at + 2)..]
 }
 
 fn last_line(text: &[u8]) -> &[u8] {

@@ -5,6 +5,7 @@
 
 use crate::grammar::Match;
 use crate::scan::starts_char;
+use crate::tail::LOOKBACK;
 use crate::words::{
     ACTORS, AFFIRMATIONS, ANSWERS, ASSISTANTS, DEEDS, EXAMPLE_LEADS, EXAMPLE_TITLES, FIELD_NAMES, FULL_STOPS,
     INTENTS, PLEASANTRIES, PREFACES, REPLIES, REQUESTS, RESULTS, USERS, WordSieve, ends_in, ends_sentence,
@@ -154,7 +155,9 @@ impl Probe {
             // "Client" alone on its line is a heading.
             let is_marked =
                 if is_field { written.trim_ascii_end() != name } else { !written.ends_with(b"user") };
+            let is_status = turn.trim_ascii_start().starts_with(b"OK");
             let speech = match self.context {
+                Context::Sentence if is_field && is_status => Match::No,
                 Context::Question | Context::Sentence if is_field => answers_with_yes(turn, last),
                 _ if is_field => Match::No,
                 Context::Question => Match::Yes(0),
@@ -162,8 +165,7 @@ impl Probe {
                 Context::Sentence if is_marked => {
                     answers_with_yes(turn, last).or_else(|| starts_with(REPLIES, turn, last))
                 }
-                // It may be a status.
-                _ if turn.trim_ascii_start().starts_with(b"OK") => Match::No,
+                _ if is_status => Match::No,
                 _ => answers_with_yes(turn, last),
             };
             match speech {
@@ -237,6 +239,7 @@ pub fn is_user_label(sentence: &[u8]) -> bool {
 
 /// Whether `text` starts with a user's name that a colon or the end of the line follows.
 pub fn starts_with_label(text: &[u8]) -> bool {
+    let text = &text[..text.len().min(LOOKBACK)];
     matches!(label(USERS, text, true), Match::Yes((name, turn))
         if turn.is_empty() || name.len() + turn.len() < text.len())
 }

@@ -5,7 +5,7 @@ use super::lookahead::Lookahead;
 use super::machine::{Engine, Flow};
 use super::state::{Case, Mode};
 use crate::decide::{
-    After, Before, Dialogue, Enclosure, Next, Refutation, Spot, Subject, Trailer, Verdict, classify,
+    After, Before, Dialogue, Enclosure, Next, Refutation, Spot, Stance, Subject, Trailer, Verdict, classify,
 };
 use crate::event::{Event, Sink};
 use crate::read::Attempt;
@@ -54,7 +54,14 @@ impl<S: Sink> Engine<'_, S> {
     fn before(&self, subject: Subject) -> Before {
         let cursor = &self.state.cursor;
         match subject {
-            Subject::Call(_) if cursor.follows_text() => cursor.before_call(&self.lead_in()),
+            Subject::Call(_) if cursor.follows_text() => {
+                let mut before = cursor.before_call(&self.lead_in());
+                // Where no call can run, a doubtful one is better removed than leaked.
+                if before.stance == Stance::Described && !self.config.policy.rescues {
+                    before.stance = Stance::Introduced;
+                }
+                before
+            }
             _ => cursor.before(),
         }
     }
@@ -69,7 +76,7 @@ impl<S: Sink> Engine<'_, S> {
             && cursor.is_own_voice()
             && cursor.consent.is_disowned(&self.lead_in())
         {
-            self.sink.emit(Event::Drafts);
+            self.sink.emit(Event::Disowned);
             self.state.cursor.consent.withdraw();
         }
     }

@@ -22,7 +22,6 @@ use crate::turn::DeadReason;
 const CALL_TOLL: usize = 100;
 
 #[derive(Debug)]
-
 pub struct Lookahead {
     subject: Subject,
     cursor: Cursor,

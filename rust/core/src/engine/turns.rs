@@ -42,12 +42,15 @@ impl<S: Sink> Engine<'_, S> {
     /// A marker stays text. If it starts a made-up turn or result, no call may rest on that.
     pub(super) fn show_marker(&mut self, marker: &Marker) -> Flow {
         let (roles, input, cursor) = (&*marker.roles, self.rest(), &self.state.cursor);
-        // A closer that opens the answer is the end of the prompt, repeated.
-        let is_echo = !cursor.follows_text() && input.text.starts_with(b"[/");
-        let is_voice = roles.is(Flag::UserToken) && !is_echo || is_user_header(roles);
+        // `[/INST]` ends a user's turn only after `[INST]`, and only if no sentence goes on from it.
+        let is_closer = input.text.starts_with(b"[/");
+        let is_voice = roles.is(Flag::UserToken) && (!is_closer || self.lead_in().contains(b"[INST]"))
+            || is_user_header(roles);
         if (is_voice || roles.opens_result != 0) && self.may_speak_for_user() {
             let is_made_up = if is_voice {
-                is_talked_about(&input.text[marker.end..], cursor.before().is_word(), input.last)
+                let rest = &input.text[marker.end..];
+                let starts_sentence = is_closer && rest.get(1).is_none_or(u8::is_ascii_uppercase);
+                is_talked_about(rest, cursor.before().is_word() && !starts_sentence, input.last)
                     .ready()?
                     .is_none()
             } else {

@@ -4,7 +4,7 @@ use crate::words::trim_end;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Heredoc {
-    /// The last four bytes of the word.
+    /// The last four bytes of the word. None are known once a second `<<` has come, since either may be a shift.
     word: [u8; 4],
     stage: Stage,
 }
@@ -21,8 +21,12 @@ enum Stage {
 
 impl Heredoc {
     /// `<<` has just been passed.
-    pub fn start(&mut self) {
-        self.stage = Stage::Opener;
+    pub fn start(&mut self, is_open: bool) {
+        if is_open {
+            self.word = [0; 4];
+        } else {
+            self.stage = Stage::Opener;
+        }
     }
 
     #[inline]
@@ -51,12 +55,14 @@ impl Heredoc {
         was == Stage::Word && self.stage == Stage::Idle && self.word[2] != 0
     }
 
-    /// Whether the line that ends in `recent` is the word alone. An earlier `<<` may hide the opener of an `EOF`.
+    /// Whether the line that ends in `recent` is the word alone.
     pub fn is_ended_by(self, recent: &[u8]) -> bool {
         let ending = trim_end(recent, "\r;");
         let line = ending.rsplit(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_start();
-        line.iter().all(|&byte| is_word_byte(byte))
-            && (line == b"EOF" || line.iter().copied().fold([0; 4], shifted) == self.word)
+        if self.word == [0; 4] {
+            return line.len() > 1 && line.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_');
+        }
+        line.iter().all(|&byte| is_word_byte(byte)) && line.iter().copied().fold([0; 4], shifted) == self.word
     }
 }
 

@@ -94,7 +94,6 @@ pub struct Above {
     pub is_prose: bool,
     /// A heading, a title, or a line that ends in a colon.
     pub introduces: bool,
-
     /// It opened a literal block of YAML or reStructuredText, or is indented under one.
     pub is_literal: bool,
     /// It ended in "done.user", as where a server strips the tokens of a role header.
@@ -134,7 +133,6 @@ impl Above {
             let is_decorated = matches!(last_char(written), Some(('*' | '_' | '】' | '》', _)));
             let is_title = line.kind == Kind::Decorated && is_decorated && !is_end_mark(ending);
             self.introduces = is_title || line.kind == Kind::Heading || ":：".contains(ending);
-
             self.asks =
                 line.question != Question::None || ending == '؟' || self.asks && line.kind == Kind::Item;
             self.may_be_title = !is_end_mark(ending);

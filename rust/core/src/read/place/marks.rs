@@ -228,10 +228,8 @@ impl Marks {
                 return self.open(Family::Bracket);
             }
             // Three are a here-string or a conflict's marker.
-            '<' if matches!(recent.to_be_bytes(), [.., before, b'<'] if before != b'<')
-                && !self.is_open(Family::Heredoc) =>
-            {
-                return self.heredoc.start();
+            '<' if matches!(recent.to_be_bytes(), [.., before, b'<'] if before != b'<') => {
+                return self.heredoc.start(self.is_open(Family::Heredoc));
             }
             '(' | '[' | '{' | '（' | '【' | '［' | '〔' => return self.open(Family::Bracket),
             ')' | ']' | '}' | '）' | '】' | '］' | '〕' => return self.close(Family::Bracket),

@@ -22,7 +22,6 @@ impl Place {
         self.above = Above {
             is_prose: true,
             introduces: true,
-
             is_literal: true,
             asks: true,
             may_be_title: true,
