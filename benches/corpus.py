@@ -5,6 +5,7 @@ import inspect
 import json
 import random
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
@@ -119,6 +120,20 @@ def call(dialect: str, size: str) -> Sample:
 def call_writing(content: str, dialect: str) -> Sample:
     arguments = {"path": "src/cli.py", "content": content}
     return Sample(DIALECTS[dialect](arguments), calls=[("write_file", arguments)])
+
+
+def _with_call(sample: Sample) -> Sample:
+    small = call("kimi", "100B")
+    return Sample(f"{sample.text}\n\n{small.text}", sample.shown, small.calls)
+
+
+# What a model may add to its prose.
+MARKUP: dict[str, Callable[[Sample], Sample]] = {
+    "": lambda sample: sample,
+    " and a call": _with_call,
+    " and an end token": lambda sample: Sample(f"{sample.text}<|im_end|>", sample.shown),
+    " in a think block": lambda sample: Sample(f"<think>\n{sample.text}\n</think>\n\nDone.", "Done."),
+}
 
 
 @cache

@@ -10,9 +10,10 @@ import pytest
 
 import shapes
 import traffic
-from corpus import call, cut, prose
+from corpus import MARKUP, call, cut, prose
 from llm_hygiene import wire
 from measure import Side, time_each
+from real_texts import SOURCES
 
 ORJSON = "an orjson round trip"
 LIVE = Path(__file__).parents[1] / "tests/wire/live"
@@ -175,18 +176,30 @@ def test_setup(race, api, size):
 @pytest.mark.parametrize(("label", "size"), [("english", "2KB"), ("english", "100KB"), ("kimi call", "2KB")])
 @pytest.mark.parametrize("api", shapes.APIS)
 def test_clean_response(race, api, label, size):
-    sample = prose(label, size) if label == "english" else call("kimi", size)
+    race_response(
+        race, api, f"{label}, {size}", prose(label, size) if label == "english" else call("kimi", size)
+    )
+
+
+@pytest.mark.parametrize("markup", ["", " and a call", " in a think block"])
+@pytest.mark.parametrize("size", ["2KB", "100KB"])
+@pytest.mark.parametrize("kind", SOURCES)
+def test_clean_real_response(race, kind, size, markup):
+    race_response(race, "openai-chat", f"{kind}, {size}{markup}", MARKUP[markup](prose(kind, size)))
+
+
+def race_response(race, api, label, sample):
     request, response = orjson.dumps(traffic.request(api)), orjson.dumps(traffic.response(api, sample.text))
     turns = []
     cleaned = wire.clean_response(request, response, api=api, on_turn=turns.append)
-    assert (cleaned == response, len(turns[0].calls)) == (not sample.calls, len(sample.calls))
+    assert (cleaned == response, len(turns[0].calls)) == (sample.text == sample.shown, len(sample.calls))
 
     def read_and_write(response):
         orjson.loads(request)
         orjson.dumps(orjson.loads(response))
 
     race(
-        f"`clean_response`: {api}, {label}, {size}",
+        f"`clean_response`: {api}, {label}",
         Side(
             "llm_hygiene", lambda response: wire.clean_response(request, response, api=api), lambda: response
         ),

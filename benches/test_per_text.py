@@ -10,7 +10,7 @@ from statistics import geometric_mean
 import pytest
 
 import llm_hygiene
-from corpus import DIALECTS, TOOLS, Sample, call, prose
+from corpus import DIALECTS, MARKUP, TOOLS, call, prose
 from llm_hygiene import Hygiene
 from measure import Row, Side
 from parsers import Ours, Vllm, check, whole
@@ -29,14 +29,9 @@ def race_whole(race, label, sample, peer=None, target=None):
 @pytest.mark.parametrize("size", ["2KB", "20KB", "200KB"])
 @pytest.mark.parametrize("kind", SOURCES)
 def test_clean_real_vllm(race, kind, size, ending):
-    ours = theirs = prose(kind, size)
-    if "call" in ending:
-        small = call("kimi", "100B")
-        ours = theirs = Sample(f"{ours.text}\n\n{small.text}", ours.shown, small.calls)
-    elif ending:
-        # The peer leaves it in the text.
-        ours = replace(ours, text=f"{ours.text}<|im_end|>")
-        theirs = replace(ours, shown=ours.text)
+    ours = MARKUP[ending](prose(kind, size))
+    # The peer leaves an end token in the text.
+    theirs = ours if ours.calls else replace(ours, shown=ours.text)
     sides = whole(Ours(), ours), whole(Vllm(), theirs)
     race(f"`Hygiene.clean`: {kind}, {size}{ending}", *sides, target=LEAST_ON_REAL_TEXT, per="text")
 
@@ -61,6 +56,11 @@ def test_clean_prose_vllm(race, kind, size):
 @pytest.mark.parametrize("dialect", ["kimi", "dsml"])
 def test_clean_call_vllm(race, dialect, size):
     race_whole(race, f"{dialect} call, {size}", call(dialect, size), Vllm(dialect), target=2)
+
+
+@pytest.mark.parametrize("kind", SOURCES)
+def test_clean_reasoning(race, kind):
+    race_whole(race, f"{kind}, 20KB in a think block", MARKUP[" in a think block"](prose(kind, "20KB")))
 
 
 def test_clean_worded_vllm(race):

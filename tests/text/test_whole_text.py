@@ -52,6 +52,23 @@ def test_random_prose_and_an_ending(seed):
         )
 
 
+@pytest.mark.parametrize("options", [{}, {"reasoning": "keep"}, {"starts_in_reasoning": True}])
+def test_random_reasoning_and_an_answer(options):
+    rng, hygiene = random.Random(0), Hygiene(TOOLS, **options)
+
+    def prose(most):
+        pieces = [
+            rng.choice([PROSE * 5, "天气很好，" * 30, rng.choice(LINES), rng.choice(FAR_REACHING)])
+            for _ in range(rng.randint(0, most))
+        ]
+        return "".join(rng.choice(["\n", "\n", "\n\n", "\r\n", " ", ""]) + it for it in [*pieces, ""])
+
+    for _ in range(3000):
+        opener, closer = rng.choice([("<think>", "</think>"), ("[THINK]", "[/THINK]"), ("", "</think>")])
+        ending = rng.choice(["", "", CALL, "</s>"])
+        assert_agrees(hygiene, f"{opener}{prose(4)}{closer}{prose(3)}{ending}")
+
+
 @pytest.mark.parametrize("name", ["turns", "safety", "dialects"])
 def test_cases_with_prose_between_their_lines(name):
     for line in filter(

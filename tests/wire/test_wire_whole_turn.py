@@ -14,6 +14,7 @@ from llm_hygiene import wire
 
 RESCUED = Seen("", [OSLO], "tool_calls")
 TWO_DAYS = ("get_weather", {"city": "Oslo", "days": 2})
+LONG_PROSE = 'The "forecast" is out.\nIt runs to Sunday. ' * 20 + "Let me check."
 LIMA = Call(arguments='{"city": "Lima"}')
 
 
@@ -40,6 +41,15 @@ def test_a_healthy_turn_passes_byte_for_byte(speaker, streamed, blocks):
     assert_untouched(speaker, streamed, blocks)
     turn = speaker.turn(streamed, blocks)
     assert (turn.outcome, turn.native_calls) == ("answer", sum(isinstance(it, Call) for it in blocks))
+
+
+@pytest.mark.parametrize("opening", ["", f"<think>\n{LONG_PROSE}\n</think>\n\n"], ids=["answer", "think"])
+@pytest.mark.parametrize(("ending", "calls"), [("", []), ("<|im_end|>", []), (f"\n{CALL}", [OSLO])])
+def test_a_long_text_gives_one_result_whole_and_streamed(speaker, opening, ending, calls):
+    blocks = [f"{opening}{LONG_PROSE}{ending}"]
+    whole = speaker.see(False, blocks)
+    assert (whole, whole.calls) == (speaker.see(True, blocks), calls)
+    assert whole.text.removeprefix(opening) == LONG_PROSE
 
 
 @pytest.mark.parametrize("after", [[], [Call()]])

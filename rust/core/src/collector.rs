@@ -93,6 +93,16 @@ impl Collector {
         self.rest.as_ref().map_or(&[], |rest| &rest.calls)
     }
 
+    pub fn has_only_ending(&self) -> bool {
+        self.rest.as_ref().is_none_or(|rest| {
+            let is_ending =
+                |kind| kind == RemovedKind::EndToken || kind == RemovedKind::Call && !rest.calls.is_empty();
+            rest.dead_reason.is_none()
+                && rest.reasoning.is_empty()
+                && rest.removed.iter().all(|(kind, _)| is_ending(*kind))
+        })
+    }
+
     /// A turn that was `truncated` may have meant more calls, so none of it is rescued.
     pub fn finish(self, truncated: bool) -> Turn {
         let Rest { reasoning, calls, dead_reason, dialect, removed, .. } =

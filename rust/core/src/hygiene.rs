@@ -52,12 +52,12 @@ impl Hygiene {
         self.clean_if_needed(text).unwrap_or_else(|| Turn { text: text.to_vec(), ..Turn::default() })
     }
 
-    /// Whether the whole `text` is plainly an answer with nothing to remove.
-    pub fn is_plain(&self, text: &[u8]) -> bool {
-        Suspect::find(&self.0, text).is_none()
+    /// `None` if the whole `text` is plainly an answer with nothing to remove.
+    pub fn suspect<'t>(&'t self, text: &'t [u8]) -> Option<Suspect<'t>> {
+        Suspect::find(&self.0, text)
     }
 
-    /// Like [`Self::clean`], but spares the copy: `None` if `text` [is plain](Self::is_plain).
+    /// Like [`Self::clean`], but spares the copy: `None` unless `text` is [suspect](Self::suspect).
     pub fn clean_if_needed(&self, text: &[u8]) -> Option<Turn> {
         let (kept, mut turn) = self.clean_end(text)?;
         turn.text.splice(..0, text[..kept].iter().copied());
@@ -67,7 +67,9 @@ impl Hygiene {
     /// Like [`Self::clean_if_needed`], but spares the copy of prose that only markup follows: the clean text is the
     /// returned number of bytes of `text`, and then the turn's.
     pub fn clean_end(&self, text: &[u8]) -> Option<(usize, Turn)> {
-        let ending = Suspect::find(&self.0, text)?.read_ending(&self.0);
-        Some(ending.unwrap_or_else(|| (0, self.stream().finish_with(text, false))))
+        Some(match self.suspect(text)?.skim(|| self.stream()) {
+            Some((kept, stream)) => (kept, stream.into_turn(false)),
+            None => (0, self.stream().finish_with(text, false)),
+        })
     }
 }

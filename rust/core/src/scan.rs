@@ -1,8 +1,8 @@
 //! Byte-level scanning that the whole engine shares.
 
-use std::ops::Range;
-
 use wide::u8x16;
+
+use crate::hits::any_of;
 
 /// How far a decision may look ahead of an opener, in characters; also the longest name or key, in bytes.
 pub const LOOKAHEAD: usize = 256;
@@ -215,62 +215,4 @@ pub fn is_name_byte(byte: u8) -> bool {
 #[inline]
 pub fn starts_char(byte: u8) -> bool {
     byte & 0xC0 != 0x80
-}
-
-#[inline]
-pub fn any_of<const N: usize>(bytes: u8x16, wanted: [u8; N]) -> u8x16 {
-    wanted.into_iter().fold(u8x16::splat(0), |found, byte| found | bytes.simd_eq(u8x16::splat(byte)))
-}
-
-/// Finds the bytes that `marks` picks, a block at a time. Where they are dense, as escapes are in code, that
-/// beats starting a search for each.
-pub struct Hits<'t, Marks> {
-    text: &'t [u8],
-    marks: Marks,
-    block: Range<usize>,
-    found: u64,
-}
-
-impl<'t, Marks: Fn(u8x16) -> u8x16> Hits<'t, Marks> {
-    pub fn new(text: &'t [u8], marks: Marks) -> Self {
-        Self { text, marks, block: 0..0, found: 0 }
-    }
-
-    #[inline]
-    fn among(&self, bytes: [u8; 16]) -> u64 {
-        (self.marks)(u8x16::from_array(bytes)).to_bitmask().into()
-    }
-
-    /// The next hit in the block that was read last. `at` must not decrease from call to call.
-    #[inline]
-    pub fn next_in_block(&self, at: usize) -> Option<usize> {
-        let ahead = if at < self.block.end { self.found >> (at - self.block.start) } else { 0 };
-        (ahead != 0).then(|| at + ahead.trailing_zeros() as usize)
-    }
-
-    #[inline]
-    pub fn next_from(&mut self, mut at: usize) -> Option<usize> {
-        loop {
-            if let hit @ Some(_) = self.next_in_block(at) {
-                return hit;
-            }
-            at = at.max(self.block.end);
-            let rest = &self.text[at..];
-            // The first block is short, as most strings are.
-            (self.found, self.block) =
-                match (rest.first_chunk::<64>(), rest.first_chunk(), self.text.last_chunk()) {
-                    _ if rest.is_empty() => return None,
-                    (Some(block), ..) if self.block.end > 0 => {
-                        let parts = block.as_chunks().0.iter().rev();
-                        (parts.fold(0, |found, &part| found << 16 | self.among(part)), at..at + 64)
-                    }
-                    (_, Some(&block), _) => (self.among(block), at..at + 16),
-                    (.., Some(&end)) => (self.among(end) >> (16 - rest.len()), at..self.text.len()),
-                    _ => (
-                        self.among(std::array::from_fn(|at| rest.get(at).copied().unwrap_or(b' '))),
-                        at..self.text.len(),
-                    ),
-                };
-        }
-    }
 }

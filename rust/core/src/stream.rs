@@ -6,6 +6,7 @@ use crate::collector::Collector;
 use crate::config::Config;
 use crate::engine::{Engine, Lane, State};
 use crate::event::{Event, Sink};
+use crate::grammar::Marker;
 use crate::options::Quotations;
 use crate::read::Place;
 use crate::scan::{Input, Stops};
@@ -66,12 +67,47 @@ impl Stream {
         }
     }
 
-    /// A stream that starts at a line in mid-answer, after `prose` that it has not read.
-    pub(crate) fn after_text(config: Arc<Config>, prose: &[u8], place: Place) -> Self {
-        let mut stream = Self::new(config, None);
-        stream.tail.push(prose);
-        stream.state.skip_to(place);
-        stream
+    /// Starts at a line in mid-answer, after `prose` that it does not read.
+    pub(crate) fn skip(&mut self, prose: &[u8], place: Place) {
+        self.tail.push(prose);
+        self.state.skip_to(place);
+    }
+
+    /// Whether it is in reasoning that `closer` would end.
+    pub(crate) fn awaits(&self, closer: &Marker) -> bool {
+        self.state.awaits(closer)
+    }
+
+    /// Shows `prose` that holds no markup, and ends in mid-line outside all quoting. `None` if anything is held.
+    pub(crate) fn pass_unread(&mut self, prose: &[u8]) -> Option<()> {
+        match self.lane {
+            Lane::Text => self.collector.add_text(prose),
+            Lane::Reasoning => self.collector.reasoning().extend_from_slice(prose),
+            Lane::Argument | Lane::None => return None,
+        }
+        self.tail.push(prose);
+        self.state.forget_place();
+        Some(())
+    }
+
+    /// Like [`Self::feed`], but adds to what is [shown](Self::shown).
+    pub(crate) fn read_on(&mut self, delta: &[u8]) {
+        self.read(delta, false, false);
+    }
+
+    /// Likewise, for the end of a block.
+    pub(crate) fn read_last(&mut self, delta: &[u8], truncated: bool) {
+        self.read(delta, true, truncated);
+    }
+
+    /// The text of the last step that was not [`Shown::Unchanged`].
+    pub fn shown(&self) -> &[u8] {
+        &self.collector.text
+    }
+
+    /// Whether it has found nothing but whole calls and end tokens.
+    pub(crate) fn has_only_ending(&self) -> bool {
+        self.collector.has_only_ending() && self.state.empty_fault(self.has_calls()).is_none()
     }
 
     /// Whether a line has spoken for the user, or may have started a dialogue.
@@ -134,9 +170,13 @@ impl Stream {
     /// A run of text ends, because another kind of block follows. Settles all that is held, and returns the last
     /// text. Consent, calls and faults carry on.
     pub fn end_block(&mut self, truncated: bool) -> &[u8] {
+        self.end_block_with(b"", truncated)
+    }
+
+    pub(crate) fn end_block_with(&mut self, delta: &[u8], truncated: bool) -> &[u8] {
         self.forget_shown();
-        self.read(b"", true, truncated);
-        &self.collector.text
+        self.read_last(delta, truncated);
+        self.shown()
     }
 
     /// The server took the reasoning out itself, so the text does not start inside it.
@@ -211,15 +251,19 @@ impl Stream {
     }
 
     pub(crate) fn finish_with(mut self, delta: &[u8], truncated: bool) -> Turn {
-        self.forget_shown();
-        self.read(delta, true, truncated);
+        self.end_block_with(delta, truncated);
+        self.into_turn(truncated)
+    }
+
+    /// The turn of a stream whose block has ended, with the text that was [shown](Self::shown) last.
+    pub(crate) fn into_turn(mut self, truncated: bool) -> Turn {
         if let Some(reason) = self.state.empty_fault(self.has_calls()) {
             self.collector.emit(Event::Fault(reason));
         }
         self.collector.finish(truncated)
     }
 
-    fn forget_shown(&mut self) {
+    pub(crate) fn forget_shown(&mut self) {
         self.collector.text.clear();
         release_if_idle(&mut self.collector.text);
     }

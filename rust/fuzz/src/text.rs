@@ -70,7 +70,11 @@ pub fn ending(data: &[u8]) {
     let text = spell(data)
         .replace('\0', "\nThe forecast is out, and it runs to Sunday.\n")
         .replace('\x01', &"far off ".repeat(300));
-    let text = text + ENDINGS[usize::from(*setting) / SETTINGS.len() % ENDINGS.len()];
+    // Long reasoning is passed over too.
+    let thoughts = if seed % 2 == 1 { format!("<think>{}", "So it is. ".repeat(52)) } else { String::new() };
+    let text = thoughts
+        + &text.replace('\x02', "</think>")
+        + ENDINGS[usize::from(*setting) / SETTINGS.len() % ENDINGS.len()];
     check(&SETTINGS[usize::from(*setting) % SETTINGS.len()], &text, *seed);
 }
 

@@ -29,6 +29,5 @@ pub use objects::as_arguments;
 pub use repairs::Repairs;
 pub use schema::{Parameters, Schema, Types};
 pub use step::{MAX_DEPTH, Step};
-pub(crate) use strings::closing_quote;
-pub use strings::{decode_json_string, push_json_string};
+pub use strings::{closing_quote, decode_json_string, push_json_string, short_escape};
 pub use typing::push_typed;

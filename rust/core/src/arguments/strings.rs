@@ -7,12 +7,11 @@ use wide::u8x16;
 use super::notation::Notation;
 use super::rewrite::Rewrite;
 use super::step::Step;
-use crate::scan::{Hits, Stops, any_of};
+use crate::hits::{BLOCK, Hits, any_of, controls, copy_rewriting, in_block};
+use crate::scan::Stops;
 
 /// The tokens that stand around a string in [`Notation::Pairs`].
 const STRING_TOKENS: [&str; 2] = ["<|\"|>", "<escape>"];
-
-const SHORT_COPY: usize = 64;
 
 pub enum Quoted {
     Yes(StringReader),
@@ -181,41 +180,40 @@ impl StringReader {
 /// The bytes that JSON must escape, and one more.
 #[inline]
 fn specials(text: &[u8], extra: u8) -> Hits<'_, impl Fn(u8x16) -> u8x16> {
-    Hits::new(text, move |bytes| {
-        any_of(bytes, [b'"', b'\\', extra]) | bytes.min(u8x16::splat(0x1F)).simd_eq(bytes)
-    })
+    Hits::new(text, move |bytes| any_of(bytes, [b'"', b'\\', extra]) | controls(bytes))
+}
+
+/// The escape of two bytes that JSON has for a byte.
+#[inline]
+pub fn short_escape([byte]: [u8; 1]) -> Option<[u8; 2]> {
+    static LETTERS: [u8; 256] = {
+        let mut letters = [0; _];
+        (letters[b'"' as usize], letters[b'\\' as usize]) = (b'"', b'\\');
+        (letters[b'\n' as usize], letters[b'\r' as usize], letters[b'\t' as usize]) = (b'n', b'r', b't');
+        letters
+    };
+    let letter = LETTERS[usize::from(byte)];
+    (letter != 0).then_some([b'\\', letter])
 }
 
 #[inline]
 fn push_escaped(json: &mut Vec<u8>, byte: u8) {
-    match byte {
-        b'"' | b'\\' => json.extend([b'\\', byte]),
-        b'\n' => json.extend(b"\\n"),
-        b'\r' => json.extend(b"\\r"),
-        b'\t' => json.extend(b"\\t"),
-        ..0x20 => json.extend(format!("\\u{byte:04x}").bytes()),
-        _ => json.push(byte),
+    match short_escape([byte]) {
+        Some(escape) => json.extend(escape),
+        None if byte < 0x20 => json.extend(format!("\\u{byte:04x}").bytes()),
+        None => json.push(byte),
     }
 }
 
 /// Appends `text` as a JSON string. Lone surrogates pass, which `serde_json` would not allow.
 pub fn push_json_string(json: &mut Vec<u8>, text: &[u8]) {
-    json.reserve(text.len() + text.len() / 8 + SHORT_COPY);
+    json.reserve(text.len() + text.len() / 8 + 8);
     json.push(b'"');
-    let (mut specials, mut at) = (specials(text, b'"'), 0);
-    while let Some(found) = specials.next_from(at) {
-        // Between two escapes of code stands little, and a copy of a fixed size needs no call.
-        match text[at..].first_chunk::<SHORT_COPY>().filter(|_| found - at <= SHORT_COPY) {
-            Some(chunk) => {
-                json.extend_from_slice(chunk);
-                json.truncate(json.len() - SHORT_COPY + found - at);
-            }
-            None => json.extend_from_slice(&text[at..found]),
-        }
-        push_escaped(json, text[found]);
-        at = found + 1;
-    }
-    json.extend_from_slice(&text[at..]);
+    let marks = |bytes| any_of(bytes, *b"\"\\") | controls(bytes);
+    copy_rewriting(text, json, marks, short_escape, |rest, json| {
+        push_escaped(json, rest[0]);
+        &rest[1..]
+    });
     json.push(b'"');
 }
 
@@ -233,11 +231,28 @@ pub fn needs_no_escape(text: &[u8]) -> bool {
 
 /// The first quote from `at` on that no backslash escapes. `at` is inside a JSON string.
 #[inline]
-pub fn closing_quote(json: &[u8], at: usize) -> Option<usize> {
+pub fn closing_quote(json: &[u8], mut at: usize) -> Option<usize> {
+    let is_closing =
+        |&quote: &usize| json[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
     let mut quotes = Hits::new(json, |bytes| any_of(bytes, *b"\""));
-    let mut quote = quotes.next_from(at)?;
-    while json[..quote].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1 {
-        quote = quotes.next_from(quote + 1)?;
+    loop {
+        let quote = quotes.next_from(at)?;
+        if is_closing(&quote) {
+            return Some(quote);
+        }
+        at = quote + 1 + length_without_closing_quote(&json[quote + 1..]);
     }
-    Some(quote)
+}
+
+/// How far each quote has a lone backslash before it, in whole blocks. `text` starts outside an escape.
+fn length_without_closing_quote(text: &[u8]) -> usize {
+    let mut last_backslashes = 0;
+    let is_passed = |block: &&[u8; BLOCK]| {
+        let [quotes, backslashes] = [b'"', b'\\'].map(|byte| in_block(block, |bytes| any_of(bytes, [byte])));
+        let behind = |distance: usize| backslashes << distance | last_backslashes >> (BLOCK - distance);
+        let escaped = behind(1) & !behind(2);
+        last_backslashes = backslashes;
+        quotes & !escaped == 0
+    };
+    BLOCK * text.as_chunks().0.iter().take_while(is_passed).count()
 }

@@ -5,7 +5,7 @@ use super::lookahead::Lookahead;
 use super::writer::Writer;
 use crate::config::Config;
 use crate::decide::{Cursor, Next, Subject, Trailer};
-use crate::grammar::BlockSet;
+use crate::grammar::{BlockSet, Marker};
 use crate::options::Reasoning;
 use crate::read::{Attempt, CallReader, Place, Remains};
 use crate::scan::Stops;
@@ -159,6 +159,17 @@ impl State {
     pub fn skip_to(&mut self, place: Place) {
         self.cursor = Cursor::after_text(place);
         self.cursor.doubt_all();
+    }
+
+    pub fn awaits(&self, closer: &Marker) -> bool {
+        self.cursor.channel.is_own_closer(closer) && self.cursor.refutation().is_none()
+    }
+
+    /// Unread prose has led to the middle of a line, outside all quoting.
+    pub fn forget_place(&mut self) {
+        self.cursor.restart();
+        self.cursor.place.step('a', b"a");
+        self.cursor.pass_text();
     }
 
     pub fn has_heard_user(&self) -> bool {

@@ -5,16 +5,13 @@
 //! [trace](super::traces), it would have found the same from the start.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::fences::Fences;
 use super::last_line;
 use super::traces::{QUESTION_MARKS, may_end_in_string, may_open_span_on_markup};
-use crate::config::Config;
 use crate::read::Place;
 use crate::scan::{LOOKAHEAD, starts_char};
 use crate::stream::{Shown, Stream};
-use crate::turn::{RemovedKind, Turn};
 
 /// On less prose, the engine is as quick.
 const LEAST_SKIPPED: usize = 32;
@@ -23,14 +20,9 @@ const LONGEST_LINE: usize = 2_000;
 /// After each piece of this size, the engine is stopped if prose has followed the markup.
 const PIECE: usize = 1 << 14;
 
-/// How much of `text` stays, and the turn without that. `None` if it takes the engine from the start.
-/// Its calls count only if the prose has left no trace.
-pub fn read_ending(
-    config: &Arc<Config>,
-    text: &[u8],
-    markup: usize,
-    fences: &mut Fences,
-) -> Option<(usize, Turn)> {
+/// Has a new `stream` read `text`, and returns how much of that stays. `None` if it takes the engine from the start.
+/// The calls count only if the prose has left no trace.
+pub fn read_ending(stream: &mut Stream, text: &[u8], markup: usize, fences: &mut Fences) -> Option<usize> {
     let prose = text[..markup].trim_ascii_end();
     let line = last_line(prose)?;
     let middle = middle_of_line(prose, line);
@@ -40,25 +32,21 @@ pub fn read_ending(
     if line < LEAST_SKIPPED && middle.is_none() || is_touched || may_end_in_string(prose) {
         return None;
     }
-    let mut stream = Stream::after_text(Arc::clone(config), &text[..line], fences.place(line, markup)?);
+    stream.skip(&text[..line], fences.place(line, markup)?);
     if let Some(middle) = &middle {
         stream.feed(&text[line..middle.start]);
         stream.feed(b" x ");
         (stream.held() == 0).then_some(())?;
     }
-    let (kept, turn) = read_rest(stream, text, middle.as_ref().map_or(line, |middle| middle.end), markup)?;
+    let kept = read_rest(stream, text, middle.as_ref().map_or(line, |middle| middle.end), markup)?;
 
-    let has_calls = !turn.calls.is_empty();
-    let is_expected = |kind| kind == RemovedKind::EndToken || kind == RemovedKind::Call && has_calls;
     // After a question mark, a line starts anew.
     let hides_question =
         |middle| memchr::memchr2(QUESTION_MARKS[0], QUESTION_MARKS[1], &text[middle]).is_some();
     let is_sure = kept >= prose.len()
-        && turn.dead_reason.is_none()
-        && turn.reasoning.is_empty()
-        && turn.removed.iter().all(|(kind, _)| is_expected(*kind))
-        && !(has_calls && middle.is_some_and(hides_question));
-    is_sure.then_some((kept, turn))
+        && stream.has_only_ending()
+        && !(stream.has_calls() && middle.is_some_and(hides_question));
+    is_sure.then_some(kept)
 }
 
 fn is_bare_fence(line: &[u8]) -> bool {
@@ -74,7 +62,7 @@ fn middle_of_line(prose: &[u8], line: usize) -> Option<Range<usize>> {
 }
 
 /// Reads `text` from `read` on. `None` as soon as anything from `markup` on is shown.
-fn read_rest(mut stream: Stream, text: &[u8], mut read: usize, markup: usize) -> Option<(usize, Turn)> {
+fn read_rest(stream: &mut Stream, text: &[u8], mut read: usize, markup: usize) -> Option<usize> {
     let mut kept = read;
     let mut keep = |shown: &[u8]| text[kept..markup].starts_with(shown).then(|| kept += shown.len());
     while let Some(piece) = text[read..].get(..PIECE) {
@@ -84,7 +72,7 @@ fn read_rest(mut stream: Stream, text: &[u8], mut read: usize, markup: usize) ->
         })?;
         read += PIECE;
     }
-    let mut turn = stream.finish_with(&text[read..], false);
-    keep(&std::mem::take(&mut turn.text))?;
-    Some((kept, turn))
+    keep(stream.end_block_with(&text[read..], false))?;
+    stream.forget_shown();
+    Some(kept)
 }

@@ -6,6 +6,7 @@
 mod anchors;
 mod ending;
 mod fences;
+mod thoughts;
 mod traces;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use ending::read_ending;
 use fearless_simd::prelude::*;
 use fences::Fences;
 use memchr::{memmem, memrchr};
+use thoughts::{opens_with_thoughts, read_thoughts};
 use traces::may_stop_calls;
 
 use crate::config::Config;
@@ -22,7 +24,7 @@ use crate::decide::{Cursor, Meaning, Token, is_attempt, token};
 use crate::grammar::{LONGEST_VENDOR, Match};
 use crate::read::{Naming, Place, Progress};
 use crate::scan::{Input, is_space, skip_space};
-use crate::turn::Turn;
+use crate::stream::Stream;
 
 /// Up to this length, the engine is as quick as looking at a bracket twice.
 const SHORT: usize = 512;
@@ -33,6 +35,7 @@ const BRACKETS: [u8; 3] = [b'<', b'[', 0xE2];
 
 /// A whole text in which the engine may find something.
 pub struct Suspect<'t> {
+    config: &'t Arc<Config>,
     text: &'t [u8],
     /// Where its first marker or call may start.
     markup: usize,
@@ -43,7 +46,10 @@ pub struct Suspect<'t> {
 
 impl<'t> Suspect<'t> {
     /// `None` if the engine would leave `text` as it is.
-    pub fn find(config: &Arc<Config>, text: &'t [u8]) -> Option<Self> {
+    pub(crate) fn find(config: &'t Arc<Config>, text: &'t [u8]) -> Option<Self> {
+        if config.options.starts_in_reasoning {
+            return Some(Self { config, text, markup: 0, fences: None, is_traceless: false });
+        }
         let (mut fences, mut has_quoted) = (None, false);
         let markup = first_markup(config, text, |at| {
             let is_quoted = fences.get_or_insert_with(|| Fences::new(text)).quote(at);
@@ -52,33 +58,40 @@ impl<'t> Suspect<'t> {
         });
         // What looks like a fence may stand in the string of a call that has lost its opener.
         if has_quoted && may_stop_calls(config, text, markup.unwrap_or(text.len()), fences.as_mut()?) {
-            return Some(Self { text, markup: 0, fences: None, is_traceless: false });
+            return Some(Self { config, text, markup: 0, fences: None, is_traceless: false });
         }
-        Some(Self { text, markup: markup?, fences, is_traceless: has_quoted })
+        Some(Self { config, text, markup: markup?, fences, is_traceless: has_quoted })
     }
 
-    /// How much of the text stays, and the turn without that. `None` unless it is prose and then only markup.
-    pub fn read_ending(mut self, config: &Arc<Config>) -> Option<(usize, Turn)> {
-        let fences = self.fences.as_mut()?;
-        let (kept, turn) = read_ending(config, self.text, self.markup, fences)?;
-        let is_sure = turn.calls.is_empty()
-            || self.is_traceless
-            || !may_stop_calls(config, self.text, self.markup, fences);
-        is_sure.then_some((kept, turn))
+    /// Has a new stream read the text as one block, without most of its prose. The clean text is the returned number
+    /// of its bytes, and then what the stream has [shown](Stream::shown). `None` if all of it must be read.
+    pub fn skim(mut self, new_stream: impl FnOnce() -> Stream) -> Option<(usize, Stream)> {
+        let Self { config, text, markup, .. } = self;
+        if text.len() >= SHORT && opens_with_thoughts(config, text) {
+            let mut stream = new_stream();
+            return read_thoughts(config, &mut stream, text).map(|()| (0, stream));
+        }
+        let (fences, mut stream) = (self.fences.as_mut()?, new_stream());
+        let kept = read_ending(&mut stream, text, markup, fences)?;
+        let is_sure =
+            !stream.has_calls() || self.is_traceless || !may_stop_calls(config, text, markup, fences);
+        is_sure.then_some((kept, stream))
     }
 }
 
-fn first_markup(config: &Config, text: &[u8], mut counts: impl FnMut(usize) -> bool) -> Option<usize> {
+fn first_markup(config: &Config, text: &[u8], counts: impl FnMut(usize) -> bool) -> Option<usize> {
     let (text, start) = (text.trim_ascii_end(), skip_space(text, 0));
-    if config.options.starts_in_reasoning {
-        return Some(0);
-    }
     let opening = text.get(start..)?;
     if *opening.first()? == b'<' && text.len() < SHORT
         || text_length(config, &Cursor::default(), opening, FIRST_KEYS).is_none()
     {
         return Some(start);
     }
+    next_markup(config, text, counts)
+}
+
+/// Like [`first_markup`], where `text` does not open the answer.
+fn next_markup(config: &Config, text: &[u8], mut counts: impl FnMut(usize) -> bool) -> Option<usize> {
     let look = |at| markup_at(config, text, at).filter(|&at| counts(at));
     let mut first = anchors::find(text, config.sieve(), Starts::default(), look);
     let mut lower = |positions: &mut dyn Iterator<Item = usize>| {

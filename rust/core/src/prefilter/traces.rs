@@ -139,7 +139,8 @@ fn may_speak(config: &Arc<Config>, prose: &[u8], at: usize, budget: &mut usize) 
     if *budget == 0 || Fences::has_run(&prose[above..at]) || may_open_span_on_markup(excerpt) {
         return true;
     }
-    let mut stream = Stream::after_text(Arc::clone(config), &prose[..above], Place::after_text());
+    let mut stream = Stream::new(Arc::clone(config), None);
+    stream.skip(&prose[..above], Place::after_text());
     stream.feed(excerpt);
     stream.end_block(false);
     stream.has_heard_user()

@@ -225,15 +225,19 @@ impl Text {
         is_cut: bool,
         is_all: bool,
     ) -> Option<Vec<Vec<u8>>> {
-        if let ([text], true, None) = (blocks, is_all, &self.stream)
-            && self.request.hygiene().is_plain(text.as_ref())
-        {
-            self.note_said(text.as_ref());
-            if !is_blank(text.as_ref()) {
-                self.visibility = Visibility::Something;
+        if let ([text], true, None) = (blocks, is_all, &self.stream) {
+            let text = text.as_ref();
+            let Some(suspect) = self.request.hygiene().suspect(text) else {
+                self.note_skimmed(text, text);
+                return None;
+            };
+            if !is_cut && let Some((kept, stream)) = suspect.skim(|| self.earlier.next_stream(&self.request))
+            {
+                let shown = [&text[..kept], stream.shown()].concat();
+                (self.stream, self.was_intact) = (Some(stream), shown == text);
+                self.note_skimmed(text, &shown);
+                return (!self.was_intact).then(|| vec![shown]);
             }
-            self.kept.add(text.as_ref());
-            return None;
         }
         let mut texts: Vec<Vec<u8>> = Vec::with_capacity(blocks.len());
         for block in blocks {
@@ -246,6 +250,15 @@ impl Text {
         let rest = self.end_run(is_cut);
         texts.last_mut()?.extend(rest);
         (!self.was_intact).then_some(texts)
+    }
+
+    /// A whole `text` was not fed, and has come to `shown`.
+    fn note_skimmed(&mut self, text: &[u8], shown: &[u8]) {
+        self.note_said(text);
+        if !is_blank(shown) {
+            self.visibility = Visibility::Something;
+        }
+        self.kept.add(shown);
     }
 
     /// Gives up held line breaks now, so that they stay with the block that they end.

@@ -292,6 +292,19 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Whether [`Self::text`] is `text`. A text that was cleaned mostly shows that without being decoded.
+    pub fn has_text(self, text: &[u8]) -> bool {
+        let differs = match self.source() {
+            // No escape takes more than six bytes for one, or ends in a closing bracket.
+            [b'"', inside @ .., _] => {
+                inside.len() > 6 * text.len()
+                    || inside.last().is_some_and(|last| b">]}".contains(last) && text.last() != Some(last))
+            }
+            _ => false,
+        };
+        !differs && *self.text() == *text
+    }
+
     /// The string as a name to match on.
     pub fn name(self) -> Cow<'a, str> {
         match self.text() {

@@ -88,10 +88,7 @@ impl Edits {
     }
 
     pub fn replace_text(&mut self, node: Node, text: &[u8]) {
-        // No escape takes more than six bytes for one, so a much longer literal need not be decoded.
-        if node.exists()
-            && (node.source().len() > 6 * text.len() + 2 && node.is_string() || *node.text() != *text)
-        {
+        if node.exists() && !node.has_text(text) {
             self.write_text(node.range(), None, text);
         }
     }

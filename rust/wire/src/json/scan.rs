@@ -1,8 +1,10 @@
 //! Finds where a value ends. Each function takes the position of the value's first byte.
 
+use llm_hygiene_core::arguments::closing_quote;
+
 use super::simd::{Block, WIDTH, find};
 
-/// Past this many bytes, `memchr` is worth its call.
+/// Past this many bytes, a string is not tested for being plain.
 const SHORT_STRING: usize = 128;
 
 /// The end of a string, and whether it is surely plain: printable ASCII with no escape.
@@ -18,17 +20,7 @@ pub fn string(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
 
 #[inline(never)]
 fn rest_of_string(bytes: &[u8], at: usize) -> Option<usize> {
-    let is_escaped = |quote: usize| bytes[..quote].iter().rev().take_while(|&&b| b == b'\\').count() % 2 == 1;
-    let mut from = at;
-    loop {
-        let near = bytes.get(..from + SHORT_STRING).unwrap_or(bytes);
-        let quote = find(near, from, |block| block.any_of([b'"']))
-            .or_else(|| Some(near.len() + memchr::memchr(b'"', &bytes[near.len()..])?))?;
-        from = quote + 1;
-        if !is_escaped(quote) {
-            return Some(from);
-        }
-    }
+    Some(closing_quote(bytes, at)? + 1)
 }
 
 /// Like [`string`], but `None` where a line break would end the event first.

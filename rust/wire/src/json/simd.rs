@@ -25,11 +25,6 @@ impl Block {
     pub fn specials(self) -> u32 {
         self.any_of(*b"\"\\") | self.0.simd_lt(i8x16::splat(0x20)).to_bitmask()
     }
-
-    #[inline]
-    pub fn controls(self) -> u32 {
-        (self.0 & i8x16::splat(-0x20)).simd_eq(i8x16::ZERO).to_bitmask()
-    }
 }
 
 /// The first position from `at` on that passes `test`.

@@ -1,6 +1,9 @@
 //! String literals to text and back.
 
-use super::simd::{Block, WIDTH, find};
+use llm_hygiene_core::arguments::short_escape;
+use llm_hygiene_core::hits::{any_of, controls, copy_rewriting};
+
+use super::simd::WIDTH;
 
 /// The text of a literal that is not plain. Invalid UTF-8 reads as U+FFFD, as it does in a browser.
 #[inline]
@@ -16,33 +19,31 @@ pub fn decode<'a>(literal: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
 }
 
 /// Appends `text` with its escapes decoded. One that JSON does not know stays as it is.
-pub fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
-    out.reserve(text.len());
-    loop {
-        let found = if text.len() < WIDTH {
-            text.iter().position(|&byte| byte == b'\\')
-        } else {
-            find(text, 0, |block| block.any_of([b'\\']))
-        };
-        let Some(at) = found else { return out.extend_from_slice(text) };
-        out.extend_from_slice(&text[..at]);
-        text = &text[at..];
-        let (byte, length) = match text.get(1) {
-            Some(&byte @ (b'"' | b'\\' | b'/')) => (byte, 2),
-            Some(b'n') => (b'\n', 2),
-            Some(b't') => (b'\t', 2),
-            Some(b'r') => (b'\r', 2),
-            Some(b'b') => (8, 2),
-            Some(b'f') => (12, 2),
-            _ => (b'\\', 1),
-        };
-        if let (1, Some(unit)) = (length, code_unit(text)) {
-            text = push_code_point(unit, &text[6..], out);
-        } else {
-            out.push(byte);
-            text = &text[length..];
+pub fn unescape(text: &[u8], out: &mut Vec<u8>) {
+    static MEANINGS: [u8; 256] = {
+        let (mut meanings, letters, mut at) = ([0; _], b"\"\\/ntrbf", 0);
+        while at < letters.len() {
+            meanings[letters[at] as usize] = b"\"\\/\n\t\r\x08\x0C"[at];
+            at += 1;
         }
+        meanings
+    };
+    out.reserve(text.len());
+    let meaning = |[_, letter]: [u8; 2]| Some([MEANINGS[usize::from(letter)]]).filter(|&byte| byte != [0]);
+    copy_rewriting(text, out, |bytes| any_of(bytes, *b"\\"), meaning, push_code_points);
+}
+
+/// Decodes the `\u` escapes that `text` starts with, or else copies its backslash. Returns the rest.
+fn push_code_points<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+    let mut rest = text;
+    while let Some(unit) = code_unit(rest) {
+        rest = push_code_point(unit, &rest[6..], out);
     }
+    if rest.len() < text.len() {
+        return rest;
+    }
+    out.push(b'\\');
+    &text[1..]
 }
 
 fn code_unit(text: &[u8]) -> Option<u32> {
@@ -84,40 +85,17 @@ pub(super) fn push_quoted(text: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-fn push_escaped(mut text: &[u8], out: &mut Vec<u8>) {
-    while !text.is_empty() {
-        // The last three open the characters that `push_special` may escape.
-        let needs_care = |block: Block| block.controls() | block.any_of(*b"\"\\\xC2\xE2\xED");
-        let plain = find(text, 0, needs_care).unwrap_or(text.len());
-        out.extend_from_slice(&text[..plain]);
-        text = match text[plain..] {
-            [] => break,
-            [byte @ (b'"' | b'\\'), ref rest @ ..] => {
-                out.extend([b'\\', byte]);
-                rest
-            }
-            [b'\n', ref rest @ ..] => {
-                out.extend(b"\\n");
-                rest
-            }
-            _ => push_special(&text[plain..], out),
-        };
-    }
+fn push_escaped(text: &[u8], out: &mut Vec<u8>) {
+    out.reserve(text.len() + text.len() / 8);
+    // The last three open the characters that `push_special` may escape.
+    let marks = |bytes| controls(bytes) | any_of(bytes, *b"\"\\\xC2\xE2\xED");
+    copy_rewriting(text, out, marks, short_escape, push_special);
 }
 
 /// Turns JSON whose strings may hold raw surrogates into UTF-8 on one line.
-pub fn embed(mut json: &[u8]) -> String {
-    let mut out = Vec::with_capacity(json.len());
-    while let Some(at) = find(json, 0, |block| block.any_of(*b"\n\r\xC2\xE2\xED")) {
-        out.extend_from_slice(&json[..at]);
-        json = if json[at].is_ascii() {
-            out.push(b' ');
-            &json[at + 1..]
-        } else {
-            push_special(&json[at..], &mut out)
-        };
-    }
-    out.extend_from_slice(json);
+pub fn embed(json: &[u8]) -> String {
+    let (mut out, marks) = (Vec::with_capacity(json.len()), |bytes| any_of(bytes, *b"\n\r\xC2\xE2\xED"));
+    copy_rewriting(json, &mut out, marks, |[byte]| byte.is_ascii().then_some([b' ']), push_special);
     into_string(out)
 }
 
@@ -143,4 +121,25 @@ fn push_special<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
 
 fn into_string(json: Vec<u8>) -> String {
     String::from_utf8(json).unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_escaped_and_decoded_alike_wherever_the_blocks_fall() {
+        let pieces =
+            ["a", "\"", "\\", "\n", "\t", "\u{1}", "é", "’", "\u{2028}", "😀", "\\u0041", &"word ".repeat(9)];
+        for (seed, length) in
+            (1..60_usize).flat_map(|seed| (0..200).step_by(7).map(move |length| (seed, length)))
+        {
+            let text: String = (0..length).map(|at| pieces[(at * at / seed + seed) % pieces.len()]).collect();
+            let ours = quote(&text);
+            assert_eq!(serde_json::from_str::<String>(&ours).unwrap(), text);
+            for literal in [ours, serde_json::to_string(&text).unwrap()] {
+                assert_eq!(decode(literal.as_bytes(), &mut Vec::new()), text.as_bytes());
+            }
+        }
+    }
 }
