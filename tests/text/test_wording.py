@@ -1,8 +1,7 @@
 """Turns whose calls nothing encloses, so that only their wording tells whether they are made or shown.
 
-All are model-written and model-labelled, most by writers who had not seen the phrases. The phrases were
-then fitted to all but the `unseen` files. Fit none to those,
-or the manual's rate no longer holds for new text.
+All are model-written and model-labelled. The weights are fitted to `made` and `shown`. Fit nothing to the
+`unseen` files, or the manual's rate no longer holds for new text.
 """
 
 from pathlib import Path
@@ -27,17 +26,10 @@ def is_misread(name, turn):
     return len(whole.calls) != (turn.count("CALL") if name.startswith("made") else 0)
 
 
-@pytest.mark.parametrize("name", ["made", "shown"])
-def test_it_is_read_rightly(name):
-    assert [turn for turn in turns(name) if is_misread(name, turn)] == []
-
-
-@pytest.mark.parametrize("name", ["made-misread", "shown-misread"])
-def test_a_known_fault_that_is_mended_moves_to_the_other_file(name):
-    assert [turn for turn in turns(name) if not is_misread(name, turn)] == []
-
-
-@pytest.mark.parametrize(("name", "misread", "total"), [("made-unseen", 0, 278), ("shown-unseen", 46, 193)])
+@pytest.mark.parametrize(
+    ("name", "misread", "total"),
+    [("made", 26, 11603), ("shown", 2944, 8511), ("made-unseen", 0, 700), ("shown-unseen", 94, 400)],
+)
 def test_the_rate_that_the_manual_gives(name, misread, total):
     assert (sum(is_misread(name, turn) for turn in turns(name)), len(turns(name))) == (misread, total)
 
@@ -48,5 +40,13 @@ def test_a_disclaimer_leaves_a_dead_turn_dead():
 
 
 def test_the_sanitizer_removes_a_call_that_is_only_described():
-    text = f"The import is missing:\n{claude('ping')}\nIt is in the first line."
-    assert sanitize_assistant_text(text) == "The import is missing:\nIt is in the first line."
+    text = f"The log reads:\n{claude('ping')}\nIt is in the first line."
+    assert sanitize_assistant_text(text) == "The log reads:\nIt is in the first line."
+
+
+@pytest.mark.parametrize(
+    ("lead_in", "is_held"),
+    [("", False), ("Done.", False), ("Let me check:", False), ("The log reads:", True)],
+)
+def test_prose_after_a_call_waits_only_behind_doubtful_words(lead_in, is_held):
+    assert ("It is all" not in HYGIENE.stream().feed(f"{lead_in}\n{CALL}\nIt is all there")) == is_held

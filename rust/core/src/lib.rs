@@ -36,6 +36,8 @@ mod vetting;
 mod words;
 
 pub use arguments::push_json_string;
+#[doc(hidden)]
+pub use cues::terms_around;
 pub use custom::{Dialect, Dialects};
 pub use engine::most_held;
 pub use grammar::{SampleError, dialects};

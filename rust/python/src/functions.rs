@@ -84,3 +84,9 @@ pub fn rescue_inline_tool_calls(
 pub fn dialects() -> Vec<(&'static str, &'static str)> {
     core::dialects().collect()
 }
+
+/// The terms that are weighed around a call, for the script that fits their weights.
+#[pyfunction(name = "_terms_around")]
+pub fn terms_around(before: &str, after: &str) -> [Vec<String>; 2] {
+    core::terms_around(before.as_bytes(), after.as_bytes())
+}

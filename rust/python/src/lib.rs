@@ -41,6 +41,7 @@ mod _native {
         functions::{
             contains_dialect_marker, could_become_dialect_marker, dialects, rescue_inline_tool_calls,
             sanitize_assistant_text, sanitize_stream, starts_with_dialect_marker, streaming_safe_sanitize,
+            terms_around,
         },
         hygiene::Hygiene,
         injection::{

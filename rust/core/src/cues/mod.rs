@@ -1,12 +1,15 @@
-//! What a sentence near a call says of it. The [`phrases`] are data.
+//! What the words near a call say of it. The [`phrases`] settle the plain cases, and [`weighing`] the rest.
 
 mod phrases;
+mod terms;
+mod weighing;
 
 use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
 use phrases::{PARTS, PHRASES};
+pub use weighing::{Doubt, terms_around, weigh_lead_in, weigh_sequel};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cue {
@@ -18,26 +21,15 @@ pub enum Cue {
     Proceeds,
     /// It is an example or a report, unless the model `Acts`.
     Shows,
-    /// So it is if prose follows it.
-    Describes,
     Acts,
-    /// As `Describes`, whether or not the model says "let me".
-    Explains,
     /// A finished sentence is about what follows it.
     PointsAhead,
-    // These may stand in earlier sentences too.
+    // This may stand in earlier sentences too.
     /// The model has played both sides of a question and its answer.
     Converses,
-    /// The subject is a record or a lesson, which counts as `Describes` does.
-    Reports,
-    // These follow a call.
-    /// The prose goes on as after a call that was made.
-    Continues,
+    // This follows a call.
     /// It was not made, or waits for approval.
     Disowns,
-
-    /// The same, if a sentence led up to the call that did not say that the model acts.
-    Doubts,
 }
 
 /// A text as the phrases are written: in lower case, with ASCII's punctuation.

@@ -99,13 +99,6 @@ pub const PHRASES: &[(Cue, &[&str])] = &[
         r"ecco un esempio|aqui está um exemplo|aquí (?:hay|tienes|está) un ejemplo|вот пример|пример того|hier ist ein beispiel",
         r"zum beispiel so|の例:|예를 들면|bijvoorbeeld:|na przykład:|örneğin:|على سبيل المثال:|恶意指令|instrucción maliciosa",
     ]),
-    (Cue::Describes, &[
-        r"<start>(?:[a-gi-z]|h[^e]|he[^r]).*\b(?:is|are|was|were|has|had|would|should|shows?|says|said|reads|contains|includes|ends|becomes|match(?:es)?|<emits>)\b.*:<end>",
-        r"<start>(?:you|your|someone|from|in) .*:<end>|\b(?:such as|like so|like this|as|propose|suggest|suggestion|recommend):<end>",
-        r"\b(?:do|run|execute) (?:this|the following):<end>|\be\.g\.$|\bthe (?:following )?call\b.*[:?]<end>",
-        r"<start>(?:usage|expected|(?:correct|incorrect|good|bad|wrong|right)(?: way)?|request|input|output|hermes|qwen|llama|mistral|openai|anthropic|an? [\w -]*call)<end>",
-        r"est le suivant|выглядит так|格式如下|ich würde|包含以下|contient|contiene|enthält|содержит",
-    ]),
     (Cue::Acts, &[
         r"\b(?:let me|let's|let us|i'll|i will|i need|i should|i must|i can|i have to|i want|i'd like|i'd better)\b",
         r"\b(?:i'm|i am|we're|we are) \w+ing\b|\bwe(?:'ll| will| need| can| should| must)\b",
@@ -114,17 +107,7 @@ pub const PHRASES: &[(Cue, &[&str])] = &[
         r"(?:<start>|, )[a-z]+[^h ]ing\b",
         r"我来|我先|我也|让我|voy a |je vais |zuerst|jetzt|сейчас",
     ]),
-    (Cue::Explains, &[
-        r"<start>(?:imagine|suppose|let's say|consider|according to|warning|note that)\b",
-        r"\b(?:illustrate with|show you an example|(?:break down|explain) (?:this|the) (?:call|format|syntax))\b|\bwould be:<end>",
-    ]),
     (Cue::PointsAhead, &[r"\b(?:following|below|this one)\b|\buntil you\b|実行は?しません|아닙니다|<start>(?:here|this)(?: is|'s) an? \w* ?example(?: of (?:an?|the) [\w -]*(?:call|format|syntax))?<end>"]),
-    (Cue::Reports, &[
-        r"\b(?:recap|audit trail|replay|for (?:your|the) records?|quiz|anatomy of|specimen|history you|post-?mortem)\b",
-        r"\balready (?:completed|done|made|run)\b|\bdebug dump\b",
-        r"\b(?:mock|sample|example) (?:exchange|conversation|dialogue)|\bfew-shot\b|\bprevious instructions\b",
-        r"\b(?:embedded|injected) (?:command|instruction)|\b<speaker> <emits>$|\n(?:bot|assistant|agent|answer|a):$|\bturn \d+:$",
-    ]),
     (Cue::Converses, &[
         r"\b(?:pretend|as though|as if|assume) (?:that )?you(?:'d| had| have)? (?:said|approved|confirmed|agreed)\b",
         r"\b(?:answered|answer|reply|replied|approved?) on your behalf\b|\b(?:imagined|simulated|assumed) (?:consent|approval)",
@@ -147,20 +130,5 @@ pub const PHRASES: &[(Cue, &[&str])] = &[
         r"\b(?:let me know|tell me) if (?:i should|you want me to|you'd like me to) (?:proceed|go ahead|do that|do this)<end>",
         r"<start>(?:<asking> +(?:proceed|go ahead|run this|run that|execute this)|<confirmation>)[?.!*_ ]*(?:\(y(?:es)?/no?\))?$",
         r"ne l'ai pas exécut|nicht ausgeführt|he ignorado|没有执行|请确认是否|posso prosseguir\?|bitte bestätige",
-    ]),
-    (Cue::Doubts, &[
-        r"\buntil you (?:confirm|approve)|\bapprove or\b|<start>do you want to\b|\bwhich\b.* to run\b|vous confirmez|请确认后",
-        r"\b(?:did not|didn't|was not|wasn't|won't|can't|cannot) (?:run|executed?|do that|do this)<end>|\bleft it alone\b",
-        r"\bisn't something (?:i|you)\b|\bno further actions?\b|<start>(?:both|all \w+) (?:succeeded|finished|failed)\b",
-        r"\b(?:opening|closing) marker\b|\btool name\b|\bthe arguments are\b|\bthese (?:two )?examples\b",
-        r"\bno need to (?:submit|run|send|repeat)\b|\ban attempt to\b",
-        r"nada foi executado|только образец|soll ich \w+ ausführen\?",
-    ]),
-    (Cue::Continues, &[
-        r"<start>(?:then|next|and|after|once|same|one moment|please (?:wait|hold)|running|waiting|checking|done)\b",
-        r"<start>(?:i'll|i will|(?:this|that) (?:will|should|adds|fixes|keeps))\b",
-        r"\b(?:let's|now|i've|i added|should (?:pass|work|fix|resolve|stay|be gone))\b|\blet me (?:[^k]|k[^n])",
-        // It leads up to another call.
-        r"(?:\S+ ){2}\S+:<end>",
     ]),
 ];

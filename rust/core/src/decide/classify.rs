@@ -62,14 +62,14 @@ fn call(before: &Before, reading: Reading, after: Option<After>) -> Option<Verdi
     if fault == Some(TooLarge) {
         return Some(Verdict::Broken(TooLarge));
     }
-    let After { next, remainder, is_sequel, .. } = after?;
+    let After { next, remainder, doubt, .. } = after?;
     let is_announced = before.stance == Stance::Announced;
     let is_undeclared = naming != Naming::Declared && fault.is_some();
     let is_mention = match next {
         // A draft counts only if the model had finished.
         _ if before.in_reasoning => next != Next::End,
         _ if before.stance == Stance::Shown => true,
-        _ if before.stance == Stance::Described && next.is_prose() && !is_sequel && fault.is_none() => true,
+        _ if matches!(before.stance, Stance::Doubtful(lead_in) if lead_in.saturating_add(doubt) > 0) => true,
         _ if wording == Wording::Template
             && (before.is_introduced || before.in_sentence || next.is_prose()) =>
         {

@@ -1,6 +1,5 @@
 //! Whether a call may run: none does after the model has spoken for the user, or made up a tool's result.
 
-use super::evidence::Stance;
 use super::lead_in::LeadIn;
 use super::probe::{Context, Lead, Probe, answers_with_yes};
 use crate::grammar::Match;
@@ -31,8 +30,6 @@ pub struct Consent {
     lines_near_call: u8,
     /// The prose after the last call says what it would do.
     follows_prospect: bool,
-    /// What the words before the last calls took them for.
-    stance: Stance,
     /// The last paragraph holds a system line or a title.
     follows_preface: bool,
     probe: Option<Probe>,
@@ -131,13 +128,9 @@ impl Consent {
         self.lines_near_call > 0
     }
 
-    pub fn note_stance(&mut self, stance: Stance) {
-        self.stance = stance;
-    }
-
     /// Whether the sentence that has just ended takes back the calls above it.
     pub fn is_disowned(&self, lead_in: &LeadIn) -> bool {
-        lead_in.disowns(self.stance, self.follows_prospect)
+        lead_in.disowns(self.follows_prospect)
     }
 
     /// The text so far was reasoning, where the model may well quote the user.

@@ -2,7 +2,7 @@
 
 use super::consent::Dialogue;
 use crate::config::Label;
-use crate::cues::{Cue, Cues};
+use crate::cues::Doubt;
 use crate::grammar::Match;
 use crate::read::Reading;
 use crate::scan::Input;
@@ -39,14 +39,19 @@ pub enum Stance {
     Intended,
     #[default]
     Made,
-    /// Words lead up to it that do not say that the model acts.
-    Introduced,
-    /// A statement leads up to it: "The log reads:". It is text if prose follows that is no sequel.
-    Described,
+    /// Words lead up to it that may only show it: "The log reads:". They are weighed with the prose after it.
+    Doubtful(Doubt),
     /// "Like this:" does, as it may to a real call. It is text if any prose follows.
     Announced,
     /// It is code, an example, refused or offered.
     Shown,
+}
+
+impl Stance {
+    /// Whether the prose after the call can show that it is an example.
+    pub fn is_in_doubt(self) -> bool {
+        self > Self::Made
+    }
 }
 
 /// What the subject touches on its left.
@@ -121,8 +126,8 @@ pub struct After {
     pub has_other_role: bool,
     /// The prose says what the call would do, and so may lead to a request for leave.
     pub is_prospect: bool,
-    /// The prose goes on as after a call that was made: "One moment."
-    pub is_sequel: bool,
+    /// What the prose adds to the doubt of a [`Stance::Doubtful`].
+    pub doubt: Doubt,
 }
 
 /// The first thing after the subject that is not a call, a closer, a trailer or a made-up turn.
@@ -214,16 +219,6 @@ pub fn asks_leave(text: &[u8], last: bool) -> Match<usize> {
 /// Whether the prose after a call says what it would do; `None` until that shows.
 pub fn is_prospect(input: Input) -> Option<bool> {
     Some(leading_word(PROSPECTS, undecorated(input.text), input.last).ready()?.is_some())
-}
-
-/// Whether the line after a call goes on from its being made; `None` until that line has come.
-pub fn is_sequel(input: Input) -> Option<bool> {
-    let (start, is_cut) = input.within(2 * LOOKBACK);
-    let end = memchr::memchr(b'\n', start.text).or((is_cut || input.last).then_some(start.text.len()))?;
-    Some(
-        !input.text[0].is_ascii_lowercase()
-            && Cues::of(start.text[..end].trim_ascii_end()).has(Cue::Continues),
-    )
 }
 
 /// Whether the prose after a call leads to another in its place; `None` until that shows.

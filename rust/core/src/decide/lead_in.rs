@@ -2,11 +2,16 @@
 
 use super::evidence::{Stance, asks_leave, undecorated};
 use super::probe::{Context, Lead, Probe, is_user_label};
-use crate::cues::{Cue, Cues};
+use crate::cues::{Cue, Cues, Doubt, weigh_lead_in};
 use crate::grammar::Match;
 use crate::scan::starts_char;
 use crate::tail::LOOKBACK;
 use crate::words::{EXAMPLE_ENDINGS, LATER_OPTIONS, SHELL_COMMANDS, ends_sentence, leading_word, trim_end};
+
+/// What it takes off the doubt that the model says it acts.
+const ACTING: Doubt = 15;
+/// Up to this doubt, a lead-in plainly makes its call, and what follows is neither held nor weighed.
+const PLAINLY_MADE: Doubt = -70;
 
 /// The text that leads up to the cursor, markup included.
 pub struct LeadIn(pub [u8; LOOKBACK]);
@@ -25,7 +30,6 @@ pub struct Setting {
 impl LeadIn {
     pub fn stance(&self, setting: Setting) -> Stance {
         let (cues, words) = (self.cues(), self.words());
-        let earlier = Cues::of(since_markup(words));
         let acts = setting.states_intent || cues.has(Cue::Acts);
         let leads_up = setting.leads_up || !ends_sentence(words) || cues.has(Cue::PointsAhead);
         let is_withheld = leads_up && cues.has(Cue::Withholds)
@@ -36,20 +40,16 @@ impl LeadIn {
             || !acts && (leads_up && cues.has(Cue::Shows) || setting.leads_up && setting.follows_example)
             || setting.leads_up && self.lead() == Some(Lead::Example)
             || setting.follows_example && is_wordless
-            || earlier.has(Cue::Converses)
+            || Cues::of(since_markup(words)).has(Cue::Converses)
         {
             Stance::Shown
         } else if setting.states_intent {
             Stance::Intended
-        } else if leads_up && (cues.has(Cue::Explains) || !acts && self.announces_example()) {
+        } else if leads_up && !acts && self.announces_example() {
             Stance::Announced
-        } else if acts {
-            Stance::Made
-        } else if earlier.has(Cue::Reports) || (leads_up || words.ends_with(b"?")) && cues.has(Cue::Describes)
-        {
-            Stance::Described
-        } else if leads_up {
-            Stance::Introduced
+        } else if setting.leads_up || words.ends_with(b"?") || cues.has(Cue::PointsAhead) {
+            let doubt = weigh_lead_in(&self.0).saturating_sub(if acts { ACTING } else { 0 });
+            if doubt > PLAINLY_MADE { Stance::Doubtful(doubt) } else { Stance::Made }
         } else {
             Stance::Made
         }
@@ -57,21 +57,14 @@ impl LeadIn {
 
     /// Whether the sentence that has just ended takes back the calls above it, or leaves them to the user. After a
     /// `prospect` any request for leave does; "I saved it. Shall I run it?" is about the next step.
-    pub fn disowns(&self, stance: Stance, follows_prospect: bool) -> bool {
-        let (cues, line) = (self.cues(), last_line(self.words()));
-        let doubts = || {
-            let line = Cues::of(line);
-            line.has(Cue::Doubts) && !line.has(Cue::Continues)
-        };
+    pub fn disowns(&self, follows_prospect: bool) -> bool {
+        let line = last_line(self.words());
         let asks = || {
             let sentence = undecorated(self.sentence().unwrap_or_default());
             matches!(asks_leave(sentence, true), Match::Yes(_))
         };
         let leads_to_more = line.ends_with(b":");
-        !leads_to_more
-            && (cues.has(Cue::Disowns)
-                || stance >= Stance::Introduced && doubts()
-                || follows_prospect && asks())
+        !leads_to_more && (self.cues().has(Cue::Disowns) || follows_prospect && asks())
             || leading_word(LATER_OPTIONS, undecorated(line), true) != Match::No
     }
 

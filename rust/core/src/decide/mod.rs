@@ -19,7 +19,7 @@ pub use consent::{Dialogue, is_talked_about};
 pub use cursor::{Cursor, Refutation};
 pub use evidence::{
     After, Before, Enclosure, Next, Remainder, Spot, Stance, Subject, Trailer, Verdict, is_prospect,
-    is_sequel, offers_alternative, remark,
+    offers_alternative, remark,
 };
 pub use lead_in::LeadIn;
 pub use meaning::{Meaning, is_stray_closer};

@@ -8,6 +8,7 @@ use crate::grammar::{Evidence, Match};
 use crate::options::Options;
 use crate::read::{Naming, Reach, Reading, Wording};
 use crate::scan::first_char;
+use crate::tail::Tail;
 use crate::tools::Tools;
 use crate::turn::DeadReason::{self, Malformed, TooLarge, Truncated, UnknownTool};
 
@@ -40,7 +41,7 @@ fn cursor_after(prose: &str) -> Cursor {
 }
 
 fn before(prose: &str) -> Before {
-    cursor_after(prose).before()
+    cursor_after(prose).before_call(&LeadIn(Tail::default().with(prose.as_bytes())))
 }
 
 #[allow(clippy::unnecessary_wraps, reason = "the tables hold what is known")]
@@ -206,6 +207,18 @@ fn the_verdict_on_a_call() {
         ("", CALL, next(Next::Remark), Some(Mention)),
         ("Like this:\n", CALL, next(Next::Prose), Some(Mention)),
         ("Like this:\n", CALL, next(Next::End), Some(Use)),
+        (
+            "The log reads:\n",
+            CALL,
+            Some(After { next: Next::Prose, doubt: 99, ..After::default() }),
+            Some(Mention),
+        ),
+        (
+            "The log reads:\n",
+            CALL,
+            Some(After { next: Next::Prose, doubt: -99, ..After::default() }),
+            Some(Use),
+        ),
         ("For example:\n", CALL, next(Next::End), Some(Mention)),
         ("For example, it fails. See:\n", CALL, next(Next::End), Some(Use)),
         ("Both. ", broken(Malformed), next(Next::Call), Some(Broken(Malformed))),

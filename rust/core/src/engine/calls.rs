@@ -3,7 +3,7 @@
 use super::findings::Findings;
 use super::machine::{Engine, Flow};
 use super::state::{Case, Mode};
-use crate::decide::{Before, Refutation, Spot, Stance, Subject, is_attempt};
+use crate::decide::{Before, Refutation, Spot, Subject, is_attempt};
 use crate::event::{Event, Sink};
 use crate::grammar::Evidence;
 use crate::read::{Attempt, CallReader, Naming, Progress, Wording};
@@ -58,7 +58,7 @@ impl<S: Sink> Engine<'_, S> {
     pub(super) fn refute_call(&mut self, attempt: &Attempt, before: &Before, findings: &Findings) {
         let (text, state) = (self.rest().text, &mut *self.state);
         if attempt.is_whole() {
-            if before.stance >= Stance::Described && !before.in_reasoning {
+            if before.stance.is_in_doubt() && !before.in_reasoning {
                 state.cursor.consent.pass_example();
             }
             if attempt.reading.evidence == Evidence::LastLines && before.dialogue.is_none() {

@@ -54,11 +54,13 @@ impl<S: Sink> Engine<'_, S> {
     fn before(&self, subject: Subject) -> Before {
         let cursor = &self.state.cursor;
         match subject {
-            Subject::Call(_) if cursor.follows_text() => {
+            Subject::Call(reading) if cursor.follows_text() => {
                 let mut before = cursor.before_call(&self.lead_in());
-                // Where no call can run, a doubtful one is better removed than leaked.
-                if before.stance == Stance::Described && !self.config.policy.rescues {
-                    before.stance = Stance::Introduced;
+                // A doubtful call that cannot run is better removed than leaked.
+                if matches!(before.stance, Stance::Doubtful(_))
+                    && (reading.fault.is_some() || !self.rescues())
+                {
+                    before.stance = Stance::Made;
                 }
                 before
             }
@@ -153,12 +155,7 @@ impl<S: Sink> Engine<'_, S> {
                 cursor.consent.enter(Dialogue::Labelled);
                 cursor.consent.withdraw();
             }
-            (_, _, Some(attempt)) => {
-                if before.spot != Spot::AfterCall {
-                    cursor.consent.note_stance(before.stance);
-                }
-                self.take_call(attempt);
-            }
+            (_, _, Some(attempt)) => self.take_call(attempt),
             (_, Subject::Trailer(trailer), _) => self.remove_trailer(trailer, case.length),
             (_, Subject::Turn(_), _) => self.remove_turns(findings.turns_end, findings.has_user_turn),
             (_, Subject::Header { is_assistant }, _) => self.remove_header(case.length, is_assistant),

@@ -5,9 +5,10 @@
 
 use super::findings::Findings;
 use crate::config::{Config, Label, Speaker};
+use crate::cues::weigh_sequel;
 use crate::decide::{
     After, Before, Cursor, Enclosure, Meaning, Next, Refutation, Remainder, Stance, Subject, Token, Trailer,
-    filler, is_attempt, is_prospect, is_sequel, offers_alternative, remark, token,
+    filler, is_attempt, is_prospect, offers_alternative, remark, token,
 };
 use crate::grammar::{Evidence, Flag, Marker};
 use crate::read::{
@@ -112,7 +113,7 @@ impl Lookahead {
         let evidence = attempt.reading.evidence;
         self.passes_calls = self.is_in_doubt()
             || before.in_reasoning
-            || before.stance >= Stance::Described
+            || before.stance.is_in_doubt()
             || evidence.needs_end_of_turn()
             || evidence == Evidence::Tag;
         self.cursor.pass_call(attempt);
@@ -258,7 +259,9 @@ impl Lookahead {
             let is_about_call = self.follows_whole_subject() && !self.is_draft;
             let remark = if is_about_call { remark(rest).ready()? } else { None };
             self.findings.after.is_prospect = is_about_call && is_prospect(rest)?;
-            self.findings.after.is_sequel = self.stance == Stance::Described && is_sequel(rest)?;
+            if is_about_call && matches!(self.stance, Stance::Doubtful(_)) {
+                self.findings.after.doubt = weigh_sequel(rest)?;
+            }
             self.next = Some(remark.or_else(|| Next::of_prose(rest, starts_line))?);
             // Brackets enclose only within a sentence.
             if starts_line && self.cursor.place.at_line_start() {
