@@ -111,6 +111,10 @@ def test_early_prose_still_stops_a_call(prose):
     assert not clean(f"{prose}\n{PROSE}\n{claude('ping').replace(chr(34), chr(39))}").calls
 
 
+def test_reasoning_in_a_call_that_stays_text_keeps_its_last_line_break():
+    assert_agrees(Hygiene(), f"<think><tool_call>ping(){'So it is. ' * 60}Ok.\n</think>Hi")
+
+
 def test_the_text_before_a_call_keeps_its_characters():
     text = f"🦉 é \ud800 {PROSE}"
     turn = clean(f"{text}\n{hermes('save', body='x').replace('x', '明🦉')}")

@@ -7,7 +7,7 @@ All are model-written and model-labelled. The weights are fitted to `made` and `
 from pathlib import Path
 
 import pytest
-from driving import TOOLS, claude, streamed, summary
+from driving import TOOLS, claude, clean, streamed, summary
 
 from llm_hygiene import Hygiene, sanitize_assistant_text
 
@@ -28,7 +28,7 @@ def is_misread(name, turn):
 
 @pytest.mark.parametrize(
     ("name", "misread", "total"),
-    [("made", 26, 11603), ("shown", 2944, 8511), ("made-unseen", 0, 700), ("shown-unseen", 94, 400)],
+    [("made", 26, 12372), ("shown", 3030, 8916), ("made-unseen", 0, 981), ("shown-unseen", 71, 398)],
 )
 def test_the_rate_that_the_manual_gives(name, misread, total):
     assert (sum(is_misread(name, turn) for turn in turns(name)), len(turns(name))) == (misread, total)
@@ -50,3 +50,17 @@ def test_the_sanitizer_removes_a_call_that_is_only_described():
 )
 def test_prose_after_a_call_waits_only_behind_doubtful_words(lead_in, is_held):
     assert ("It is all" not in HYGIENE.stream().feed(f"{lead_in}\n{CALL}\nIt is all there")) == is_held
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "Assistant: ",
+        "<think>Hm.</think>\n**Assistant:** ",
+        "◁think▷The model replied with an example.◁/think▷Weather:\n",
+        "[THINK]The model replied with an example.[/THINK]Weather:\n",
+        f'You wrote "{CALL}"\nWeather:\n',
+    ],
+)
+def test_its_own_label_its_reasoning_and_a_quoted_call_cast_no_doubt(opening):
+    assert clean(opening + CALL).outcome == "rescued"

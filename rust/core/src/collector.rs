@@ -93,6 +93,7 @@ impl Collector {
         self.rest.as_ref().map_or(&[], |rest| &rest.calls)
     }
 
+    /// Whether all that it was told of is text, whole calls and end tokens.
     pub fn has_only_ending(&self) -> bool {
         self.rest.as_ref().is_none_or(|rest| {
             let is_ending =

@@ -11,11 +11,6 @@ pub fn any_of<const N: usize>(bytes: u8x16, wanted: [u8; N]) -> u8x16 {
     wanted.into_iter().fold(u8x16::splat(0), |found, byte| found | bytes.simd_eq(u8x16::splat(byte)))
 }
 
-#[inline]
-pub fn controls(bytes: u8x16) -> u8x16 {
-    bytes.min(u8x16::splat(0x1F)).simd_eq(bytes)
-}
-
 /// Appends `text` to `out`, but for the bytes that `marks` picks. At each, `swap` gives the few bytes that stand for
 /// the next few. If it has none, `rewrite` writes instead, and returns the rest of the text.
 #[inline]
@@ -52,6 +47,7 @@ fn copy_block<const READ: usize, const WRITTEN: usize>(
     marks: impl Fn(u8x16) -> u8x16,
     swap: impl Fn([u8; READ]) -> Option<[u8; WRITTEN]>,
 ) -> (usize, bool) {
+    const { assert!(READ <= 2 && WRITTEN <= 2 * READ, "the window and the room are no larger") };
     let mut hits = in_block(window.first_chunk().expect("it is longer"), marks);
     if hits == 0 {
         out.extend_from_slice(&window[..BLOCK]);

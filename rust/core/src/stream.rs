@@ -73,12 +73,13 @@ impl Stream {
         self.state.skip_to(place);
     }
 
-    /// Whether it is in reasoning that `closer` would end.
+    /// Whether it is in reasoning that `closer` would end, and past all markup in that.
     pub(crate) fn awaits(&self, closer: &Marker) -> bool {
         self.state.awaits(closer)
     }
 
-    /// Shows `prose` that holds no markup, and ends in mid-line outside all quoting. `None` if anything is held.
+    /// Shows `prose` that holds no markup, and goes on in mid-line as if nothing were open. `None` unless text was the
+    /// last thing shown, with nothing held after it.
     pub(crate) fn pass_unread(&mut self, prose: &[u8]) -> Option<()> {
         match self.lane {
             Lane::Text => self.collector.add_text(prose),

@@ -1,5 +1,7 @@
 """Fits the weights of the words around a call to made.txt and shown.txt. Build again afterwards.
 
+Another version of Python has other docs, and so gives slightly other weights. These come from 3.11.
+
 uv run --with scikit-learn python tests/text/wording/fit.py
 """
 

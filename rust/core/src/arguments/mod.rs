@@ -29,5 +29,5 @@ pub use objects::as_arguments;
 pub use repairs::Repairs;
 pub use schema::{Parameters, Schema, Types};
 pub use step::{MAX_DEPTH, Step};
-pub use strings::{closing_quote, decode_json_string, push_json_string, short_escape};
+pub use strings::{closing_quote, decode_json_string, must_be_escaped, push_json_string, short_escape};
 pub use typing::push_typed;

@@ -7,7 +7,7 @@ use wide::u8x16;
 use super::notation::Notation;
 use super::rewrite::Rewrite;
 use super::step::Step;
-use crate::hits::{BLOCK, Hits, any_of, controls, copy_rewriting, in_block};
+use crate::hits::{BLOCK, Hits, any_of, copy_rewriting, in_block};
 use crate::scan::Stops;
 
 /// The tokens that stand around a string in [`Notation::Pairs`].
@@ -180,7 +180,12 @@ impl StringReader {
 /// The bytes that JSON must escape, and one more.
 #[inline]
 fn specials(text: &[u8], extra: u8) -> Hits<'_, impl Fn(u8x16) -> u8x16> {
-    Hits::new(text, move |bytes| any_of(bytes, [b'"', b'\\', extra]) | controls(bytes))
+    Hits::new(text, move |bytes| must_be_escaped(bytes) | any_of(bytes, [extra]))
+}
+
+#[inline]
+pub fn must_be_escaped(bytes: u8x16) -> u8x16 {
+    any_of(bytes, *b"\"\\") | bytes.min(u8x16::splat(0x1F)).simd_eq(bytes)
 }
 
 /// The escape of two bytes that JSON has for a byte.
@@ -209,8 +214,7 @@ fn push_escaped(json: &mut Vec<u8>, byte: u8) {
 pub fn push_json_string(json: &mut Vec<u8>, text: &[u8]) {
     json.reserve(text.len() + text.len() / 8 + 8);
     json.push(b'"');
-    let marks = |bytes| any_of(bytes, *b"\"\\") | controls(bytes);
-    copy_rewriting(text, json, marks, short_escape, |rest, json| {
+    copy_rewriting(text, json, must_be_escaped, short_escape, |rest, json| {
         push_escaped(json, rest[0]);
         &rest[1..]
     });

@@ -54,6 +54,17 @@ impl Cues {
     }
 }
 
+/// What follows the last tag, token or JSON in `text`: `</think>`, `[/THINK]`, `◁/think▷`. `->`, `a > b` and a
+/// blockquote's `>` are prose.
+pub fn since_markup(text: &[u8]) -> &[u8] {
+    let ends_markup = |pair: &[u8]| match *pair {
+        [last, b'>' | b'}'] => !b"\n -=".contains(&last),
+        [b'A'..=b'Z' | b'}' | b')', b']'] | [0x96, 0xB7] => true,
+        _ => false,
+    };
+    &text[text.windows(2).rposition(ends_markup).map_or(0, |at| at + 2)..]
+}
+
 fn compile(phrases: &[&str]) -> Regex {
     let expand = |pattern: String, (name, words): &(&str, &[&str])| {
         pattern.replace(name, &format!("(?:{})", words.join("|")))

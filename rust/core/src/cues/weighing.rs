@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use memchr::memchr3;
 use rustc_hash::FxHashMap;
 
+use super::since_markup;
 use super::terms::{Side, Term, for_each_term};
 use crate::scan::Input;
 use crate::tail::LOOKBACK;
@@ -62,19 +63,25 @@ fn weigh(side: Side, text: &[u8]) -> Doubt {
     doubt
 }
 
-/// The prose since the last markup, without a word that the lookback cuts. `->` and `a > b` are prose.
+/// The prose since the last markup, without a word that the lookback cuts.
 fn lead_in(before: &[u8]) -> &[u8] {
-    let text = &before[before.len().saturating_sub(LOOKBACK)..];
-    let ends_markup = |pair: &[u8]| matches!(pair, [last, b'>' | b']' | b'}'] if !b"\n -=".contains(last));
-    match text.windows(2).rposition(ends_markup) {
-        Some(at) => &text[at + 2..],
-        None if text.len() < LOOKBACK => text,
-        None => &text[text.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()..],
-    }
+    let prose = since_markup(&before[before.len().saturating_sub(LOOKBACK)..]);
+    let cut = prose.iter().take_while(|byte| prose.len() == LOOKBACK && byte.is_ascii_alphabetic()).count();
+    &prose[cut..]
 }
 
 /// The prose up to what may be the next markup.
 fn sequel(after: Input<'_>) -> Option<&[u8]> {
     let (Input { text, last, .. }, is_cut) = after.within(SEQUEL_BYTES);
     Some(&text[..memchr3(b'<', b'[', b'{', text).or((last || is_cut).then_some(text.len()))?])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_terms_share_a_key() {
+        assert_eq!(WEIGHTS.len(), include_str!("weights.tsv").lines().count());
+    }
 }

@@ -2,13 +2,13 @@
 
 use super::evidence::{Stance, asks_leave, undecorated};
 use super::probe::{Context, Lead, Probe, is_user_label};
-use crate::cues::{Cue, Cues, Doubt, weigh_lead_in};
+use crate::cues::{Cue, Cues, Doubt, since_markup, weigh_lead_in};
 use crate::grammar::Match;
 use crate::scan::starts_char;
 use crate::tail::LOOKBACK;
 use crate::words::{EXAMPLE_ENDINGS, LATER_OPTIONS, SHELL_COMMANDS, ends_sentence, leading_word, trim_end};
 
-/// What it takes off the doubt that the model says it acts.
+/// How much less doubt there is if the model says that it acts.
 const ACTING: Doubt = 15;
 /// Up to this doubt, a lead-in plainly makes its call, and what follows is neither held nor weighed.
 const PLAINLY_MADE: Doubt = -70;
@@ -127,12 +127,6 @@ impl LeadIn {
     fn sentence(&self) -> Option<&[u8]> {
         last_sentence(self.words())
     }
-}
-
-/// A `>` that starts a line is a blockquote's.
-fn since_markup(text: &[u8]) -> &[u8] {
-    let end = text.windows(2).rposition(|pair| matches!(pair, [before, b'>' | b'}'] if *before != b'\n'));
-    &text[end.map_or(0, |at| at + 2)..]
 }
 
 fn last_line(text: &[u8]) -> &[u8] {

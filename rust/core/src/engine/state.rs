@@ -162,10 +162,11 @@ impl State {
     }
 
     pub fn awaits(&self, closer: &Marker) -> bool {
-        self.cursor.channel.is_own_closer(closer) && self.cursor.refutation().is_none()
+        let cursor = &self.cursor;
+        cursor.channel.is_own_closer(closer) && cursor.refutation().is_none() && !cursor.section.is_foreign()
     }
 
-    /// Unread prose has led to the middle of a line, outside all quoting.
+    /// Unread prose has led to the middle of a line, outside all quoting and markup.
     pub fn forget_place(&mut self) {
         self.cursor.restart();
         self.cursor.place.step('a', b"a");

@@ -1,7 +1,7 @@
 //! String literals to text and back.
 
-use llm_hygiene_core::arguments::short_escape;
-use llm_hygiene_core::hits::{any_of, controls, copy_rewriting};
+use llm_hygiene_core::arguments::{must_be_escaped, short_escape};
+use llm_hygiene_core::hits::{any_of, copy_rewriting};
 
 use super::simd::WIDTH;
 
@@ -87,8 +87,8 @@ pub(super) fn push_quoted(text: &[u8], out: &mut Vec<u8>) {
 
 fn push_escaped(text: &[u8], out: &mut Vec<u8>) {
     out.reserve(text.len() + text.len() / 8);
-    // The last three open the characters that `push_special` may escape.
-    let marks = |bytes| controls(bytes) | any_of(bytes, *b"\"\\\xC2\xE2\xED");
+    // These three open the characters that `push_special` may escape.
+    let marks = |bytes| must_be_escaped(bytes) | any_of(bytes, *b"\xC2\xE2\xED");
     copy_rewriting(text, out, marks, short_escape, push_special);
 }
 
