@@ -94,7 +94,10 @@ pub fn json(data: &[u8]) {
     let [seed, data @ ..] = data else { return };
     let arguments = format!("{{\"a\":{}}}", spell(data));
     let turn = check(&SETTINGS[0], &format!("<function=get_weather>{arguments}</function>"), *seed);
-    if serde_json::from_str::<serde_json::Value>(&arguments).is_ok() {
+    // It drops a repeated key, which has two readings for us.
+    let keeps_all =
+        |value: serde_json::Value| value.to_string().matches(':').count() == arguments.matches(':').count();
+    if serde_json::from_str(&arguments).is_ok_and(keeps_all) {
         assert_eq!(turn.calls[0].arguments, arguments.as_bytes());
     }
 }
