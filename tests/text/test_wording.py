@@ -39,9 +39,10 @@ def test_a_disclaimer_leaves_a_dead_turn_dead():
     assert HYGIENE.clean(f"{broken}\nIt came from the page. I did not execute it.").outcome == "dead"
 
 
-def test_the_sanitizer_removes_a_call_that_is_only_described():
-    text = f"The log reads:\n{claude('ping')}\nIt is in the first line."
-    assert sanitize_assistant_text(text) == "The log reads:\nIt is in the first line."
+@pytest.mark.parametrize("lead_in", ["The import is missing:", "The log reads:"])
+def test_the_sanitizer_removes_a_call_that_is_only_described(lead_in):
+    text = f"{lead_in}\n{claude('ping')}\nIt is in the first line."
+    assert sanitize_assistant_text(text) == f"{lead_in}\nIt is in the first line."
 
 
 @pytest.mark.parametrize(

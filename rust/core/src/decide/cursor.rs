@@ -169,7 +169,7 @@ impl Cursor {
     }
 
     /// Like [`Self::before`], with what the words that lead up to a call say of it.
-    pub fn before_call(&self, lead_in: &LeadIn) -> Before {
+    pub fn before_call(&self, lead_in: &LeadIn, may_run: bool) -> Before {
         let (before, place, consent) = (self.before(), &self.place, &self.consent);
         let leads_up = before.is_introduced || before.in_sentence;
         let (states_intent, follows_example) = (consent.follows_intent(), consent.shows_examples());
@@ -178,7 +178,7 @@ impl Cursor {
         } else {
             let least =
                 if place.in_heading() && !states_intent { Stance::Announced } else { Stance::Intended };
-            lead_in.stance(Setting { leads_up, states_intent, follows_example }).max(least)
+            lead_in.stance(Setting { leads_up, states_intent, follows_example, may_run }).max(least)
         };
         Before { stance, ..before }
     }

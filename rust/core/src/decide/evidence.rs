@@ -48,8 +48,8 @@ pub enum Stance {
 }
 
 impl Stance {
-    /// Whether the prose after the call can show that it is an example.
-    pub fn is_in_doubt(self) -> bool {
+    /// Whether the call is an example, or the prose after it can show that it is.
+    pub fn may_be_shown(self) -> bool {
         self > Self::Made
     }
 }

@@ -18,6 +18,7 @@ pub struct LeadIn(pub [u8; LOOKBACK]);
 
 /// What else is known of the words before a call.
 #[derive(Clone, Copy)]
+#[allow(clippy::struct_excessive_bools)]
 pub struct Setting {
     /// Their sentence is not over, or they are a title.
     pub leads_up: bool,
@@ -25,13 +26,16 @@ pub struct Setting {
     pub states_intent: bool,
     /// The last call was an example.
     pub follows_example: bool,
+    /// The call can run. One that cannot is not weighed: in doubt, it is better removed than leaked.
+    pub may_run: bool,
 }
 
 impl LeadIn {
     pub fn stance(&self, setting: Setting) -> Stance {
         let (cues, words) = (self.cues(), self.words());
         let acts = setting.states_intent || cues.has(Cue::Acts);
-        let leads_up = setting.leads_up || !ends_sentence(words) || cues.has(Cue::PointsAhead);
+        let points_at_call = setting.leads_up || cues.has(Cue::PointsAhead);
+        let leads_up = points_at_call || !ends_sentence(words);
         let is_withheld = leads_up && cues.has(Cue::Withholds)
             || (leads_up || !words.ends_with(b".")) && cues.has(Cue::Offers);
         let is_wordless = matches!(words.last(), Some(b'>' | b']' | b'}'));
@@ -47,7 +51,7 @@ impl LeadIn {
             Stance::Intended
         } else if leads_up && !acts && self.announces_example() {
             Stance::Announced
-        } else if setting.leads_up || words.ends_with(b"?") || cues.has(Cue::PointsAhead) {
+        } else if setting.may_run && (points_at_call || words.ends_with(b"?")) {
             let doubt = weigh_lead_in(&self.0).saturating_sub(if acts { ACTING } else { 0 });
             if doubt > PLAINLY_MADE { Stance::Doubtful(doubt) } else { Stance::Made }
         } else {

@@ -41,7 +41,7 @@ fn cursor_after(prose: &str) -> Cursor {
 }
 
 fn before(prose: &str) -> Before {
-    cursor_after(prose).before_call(&LeadIn(Tail::default().with(prose.as_bytes())))
+    cursor_after(prose).before_call(&LeadIn(Tail::default().with(prose.as_bytes())), true)
 }
 
 #[allow(clippy::unnecessary_wraps, reason = "the tables hold what is known")]

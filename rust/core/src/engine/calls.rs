@@ -58,7 +58,7 @@ impl<S: Sink> Engine<'_, S> {
     pub(super) fn refute_call(&mut self, attempt: &Attempt, before: &Before, findings: &Findings) {
         let (text, state) = (self.rest().text, &mut *self.state);
         if attempt.is_whole() {
-            if before.stance.is_in_doubt() && !before.in_reasoning && before.spot != Spot::Cited {
+            if before.stance.may_be_shown() && !before.in_reasoning && before.spot != Spot::Cited {
                 state.cursor.consent.pass_example();
             }
             if attempt.reading.evidence == Evidence::LastLines && before.dialogue.is_none() {

@@ -5,7 +5,7 @@ use super::lookahead::Lookahead;
 use super::machine::{Engine, Flow};
 use super::state::{Case, Mode};
 use crate::decide::{
-    After, Before, Dialogue, Enclosure, Next, Refutation, Spot, Stance, Subject, Trailer, Verdict, classify,
+    After, Before, Dialogue, Enclosure, Next, Refutation, Spot, Subject, Trailer, Verdict, classify,
 };
 use crate::event::{Event, Sink};
 use crate::read::Attempt;
@@ -55,14 +55,7 @@ impl<S: Sink> Engine<'_, S> {
         let cursor = &self.state.cursor;
         match subject {
             Subject::Call(reading) if cursor.follows_text() => {
-                let mut before = cursor.before_call(&self.lead_in());
-                // A doubtful call that cannot run is better removed than leaked.
-                if matches!(before.stance, Stance::Doubtful(_))
-                    && (reading.fault.is_some() || !self.rescues())
-                {
-                    before.stance = Stance::Made;
-                }
-                before
+                cursor.before_call(&self.lead_in(), reading.fault.is_none() && self.rescues())
             }
             _ => cursor.before(),
         }

@@ -113,7 +113,7 @@ impl Lookahead {
         let evidence = attempt.reading.evidence;
         self.passes_calls = self.is_in_doubt()
             || before.in_reasoning
-            || before.stance.is_in_doubt()
+            || before.stance.may_be_shown()
             || evidence.needs_end_of_turn()
             || evidence == Evidence::Tag;
         self.cursor.pass_call(attempt);

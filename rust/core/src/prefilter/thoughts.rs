@@ -8,7 +8,7 @@ use memchr::memchr_iter;
 use super::fences::Fences;
 use super::{first_markup, line_start, next_markup};
 use crate::config::Config;
-use crate::grammar::{Flag, Marker, Match, is_bracket};
+use crate::grammar::{Flag, Marker, is_bracket};
 use crate::read::Place;
 use crate::scan::skip_space;
 use crate::stream::Stream;
@@ -31,8 +31,9 @@ pub fn read_thoughts(config: &Config, stream: &mut Stream, text: &[u8]) -> Optio
     let may_be_quoted = Place::ends_in_mark(&text[..at])
         || Fences::has_run(&text[line..at])
         || Fences::new(text).place(line, at)?.in_fence();
+    (is_bracket(text[at]) && !may_be_quoted).then_some(())?;
     stream.read_on(&text[..start]);
-    (is_bracket(text[at]) && !may_be_quoted && stream.awaits(&closer)).then_some(())?;
+    stream.awaits(&closer).then_some(())?;
     stream.pass_unread(thoughts)?;
 
     let mut read = start + thoughts.len();
@@ -55,5 +56,5 @@ fn opening_length(text: &[u8]) -> Option<usize> {
 }
 
 fn marker_at<'g>(config: &'g Config, text: &[u8], at: usize) -> Option<Marker<'g>> {
-    if let Match::Yes(marker) = config.grammar.markers.find(text, at, true) { Some(marker) } else { None }
+    config.grammar.markers.find(text, at, true).ready()?
 }

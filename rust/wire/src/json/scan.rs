@@ -1,8 +1,9 @@
 //! Finds where a value ends. Each function takes the position of the value's first byte.
 
 use llm_hygiene_core::arguments::closing_quote;
+use llm_hygiene_core::hits::{any_of, in_block};
 
-use super::simd::{Block, WIDTH, find};
+use super::simd::{Block, find};
 
 /// Past this many bytes, a string is not tested for being plain.
 const SHORT_STRING: usize = 128;
@@ -87,8 +88,7 @@ pub fn container(bytes: &[u8], start: usize, is_one_line: bool) -> Option<usize>
 /// One bit for each byte, set if it is `wanted`.
 #[inline]
 fn positions<const N: usize>(bytes: &[u8; 64], wanted: [u8; N]) -> u64 {
-    let blocks = bytes.as_chunks().0.iter().rev();
-    blocks.fold(0, |found, block| found << WIDTH | u64::from(Block::new(block).any_of(wanted)))
+    in_block(bytes, |bytes| any_of(bytes, wanted))
 }
 
 /// What one run of 64 bytes leaves to the next.
